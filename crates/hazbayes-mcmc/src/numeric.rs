@@ -1,0 +1,57 @@
+/// `ln(eᵃ + eᵇ)` without overflow.
+#[inline]
+pub fn log_add_exp(a: f64, b: f64) -> f64 {
+    let (high, low) = if a > b { (a, b) } else { (b, a) };
+    if low == f64::NEG_INFINITY { high } else { high + (low - high).exp().ln_1p() }
+}
+
+/// The inner product, in partial sums that the compiler can vectorise.
+#[inline]
+pub fn dot(a: &[f64], b: &[f64]) -> f64 {
+    const WAYS: usize = 8;
+    let length = a.len().min(b.len());
+    let (a_chunks, a_rest) = a[..length].as_chunks::<WAYS>();
+    let (b_chunks, b_rest) = b[..length].as_chunks::<WAYS>();
+    let rest: f64 = a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum();
+    if a_chunks.is_empty() {
+        return rest;
+    }
+    let mut sums = [0.0; WAYS];
+    for (a, b) in a_chunks.iter().zip(b_chunks) {
+        for way in 0..WAYS {
+            sums[way] += a[way] * b[way];
+        }
+    }
+    rest + ((sums[0] + sums[4]) + (sums[2] + sums[6])) + ((sums[1] + sums[5]) + (sums[3] + sums[7]))
+}
+
+/// Adds `factor · x` to `y`.
+#[inline]
+pub fn add_scaled(y: &mut [f64], factor: f64, x: &[f64]) {
+    for (y, x) in y.iter_mut().zip(x) {
+        *y += factor * x;
+    }
+}
+
+/// The mean and the sample variance.
+pub fn mean_and_variance(values: &[f64]) -> (f64, f64) {
+    let count = values.len() as f64;
+    let mean = values.iter().sum::<f64>() / count;
+    (mean, values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1.0))
+}
+
+/// A quantile by R's default rule (type 7), in linear time. It reorders `values`.
+///
+/// # Panics
+/// If `values` is empty.
+pub fn quantile(values: &mut [f64], probability: f64) -> f64 {
+    let position = probability * (values.len() - 1) as f64;
+    let (_, &mut low, above) = values.select_nth_unstable_by(position as usize, f64::total_cmp);
+    let high = above.iter().copied().reduce(f64::min).unwrap_or(low);
+    interpolate(low, high, position.fract())
+}
+
+/// Equal ends and a zero share are exact, even when the upper end is infinite.
+pub(crate) fn interpolate(low: f64, high: f64, share: f64) -> f64 {
+    if share == 0.0 || low == high { low } else { low + share * (high - low) }
+}

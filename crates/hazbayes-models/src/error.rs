@@ -1,0 +1,18 @@
+use hazbayes_mcmc::RunError;
+use thiserror::Error;
+
+/// Why a model could not be built or sampled.
+#[derive(Clone, Debug, Error, PartialEq)]
+pub enum ModelError {
+    /// The model, its priors or the data are unusable, for the reason given.
+    #[error("{0}")]
+    Invalid(String),
+    /// The chains could not run, or were interrupted.
+    #[error(transparent)]
+    Run(#[from] RunError),
+}
+
+/// Fails with `message` unless `holds`.
+pub(crate) fn require(holds: bool, message: impl Into<String>) -> Result<(), ModelError> {
+    if holds { Ok(()) } else { Err(ModelError::Invalid(message.into())) }
+}

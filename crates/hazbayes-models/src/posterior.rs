@@ -1,0 +1,250 @@
+//! Draws from a model's posterior, in the data's units.
+
+use hazbayes_data::{Effect, Grid};
+use hazbayes_mcmc::{Check, Draws, Summary};
+use serde::{Deserialize, Serialize};
+
+use crate::error::require;
+use crate::{BaselinePrior, ModelError, ModelSpec, Power, Scales, StepPrior, shift_log_hazard};
+
+/// One sampled quantity. Indices count from 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Parameter {
+    /// A covariate's constant coefficient.
+    Coefficient(usize),
+    /// The value of a covariate's curve in an interval: `(covariate, interval)`.
+    Level(usize, usize),
+    /// The log hazard at a cell's anchor (see [`Scales::anchor`]): `(stratum, interval)`.
+    LogHazard(usize, usize),
+    /// γ, when estimated.
+    Gamma,
+    /// The standard deviation of the smooth baseline's change over the whole follow-up.
+    BaselineSd,
+    /// ω of a covariate's curve, unless fixed.
+    StepVariance(usize),
+    /// The number of pieces of a covariate's dynamic curve.
+    Pieces(usize),
+    /// The number of pieces of a stratum's baseline, when it has its own jumps.
+    BaselinePieces(usize),
+}
+
+/// A model without its data: all that is needed to give draws their meaning.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Structure {
+    /// The model and its priors.
+    pub spec: ModelSpec,
+    /// The intervals.
+    pub grid: Grid,
+    /// The summaries of the data on which default priors and the baseline's anchors rest.
+    pub scales: Scales,
+}
+
+impl Structure {
+    /// The sampled quantities, in the order of the draws: every coefficient or curve, the log
+    /// hazards by stratum, and then the rest.
+    pub fn parameters(&self) -> Vec<Parameter> {
+        let (spec, intervals) = (&self.spec, self.grid.intervals());
+        let (covariates, strata) = (0..self.scales.covariates(), 0..self.scales.strata());
+        let mut all = Vec::new();
+        for j in covariates.clone() {
+            match spec.effect(j) {
+                Effect::Constant => all.push(Parameter::Coefficient(j)),
+                _ => all.extend((0..intervals).map(|k| Parameter::Level(j, k))),
+            }
+        }
+        for s in strata.clone() {
+            all.extend((0..intervals).map(|k| Parameter::LogHazard(s, k)));
+        }
+        all.extend((spec.gamma == Power::Estimate).then_some(Parameter::Gamma));
+        all.extend(self.has_smooth_baseline().then_some(Parameter::BaselineSd));
+        for j in covariates.filter(|&j| spec.effect(j) != Effect::Constant) {
+            let sampled = !matches!(spec.priors.step, StepPrior::Fixed(_));
+            all.extend(sampled.then_some(Parameter::StepVariance(j)));
+            all.extend((spec.effect(j) == Effect::Dynamic).then_some(Parameter::Pieces(j)));
+        }
+        if spec.priors.baseline == BaselinePrior::Jumps {
+            all.extend(strata.map(Parameter::BaselinePieces));
+        }
+        all
+    }
+
+    /// Whether the baseline is a random walk with at least one step.
+    pub(crate) fn has_smooth_baseline(&self) -> bool {
+        self.spec.priors.baseline == BaselinePrior::Smooth && self.grid.intervals() > 1
+    }
+
+    /// What a quantity must reach for the fit to count as converged.
+    pub fn check(&self, parameter: Parameter) -> Check {
+        match parameter {
+            Parameter::Pieces(_) | Parameter::BaselinePieces(_) => Check::Count,
+            Parameter::BaselineSd | Parameter::StepVariance(_) => Check::Count,
+            _ => Check::Full,
+        }
+    }
+}
+
+/// The posterior of a dynamic curve's shape.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Jumps {
+    /// `P(J = 1..=K)`; the first is the probability that the effect is constant.
+    pub pieces: Vec<f64>,
+    /// The probability of a jump at each cut.
+    pub probability: Vec<f64>,
+}
+
+/// Draws from a posterior, with their summaries.
+///
+/// In stratum `s` and interval `k`, a subject `z` has log hazard
+/// `shift_log_hazard(LogHazard(s, k), β_k'(z − anchor(s, k)), γ)`.
+#[derive(Clone, Debug)]
+pub struct Posterior {
+    structure: Structure,
+    parameters: Vec<Parameter>,
+    /// The first column of each covariate, and then of the log hazards.
+    offsets: Vec<usize>,
+    draws: Draws,
+    summaries: Vec<Summary>,
+}
+
+impl Posterior {
+    /// Rebuilds a posterior from stored parts, checking that they agree.
+    pub fn from_parts(structure: Structure, draws: Draws) -> Result<Self, ModelError> {
+        structure.scales.validate(&structure.grid)?;
+        structure.spec.validate(structure.scales.covariates())?;
+        require(draws.width() == structure.parameters().len(), "the draws do not fit the model")?;
+        require(!draws.values().iter().any(|value| value.is_nan()), "a draw is not a number")?;
+        let summaries = Summary::of_all(&draws);
+        Ok(Self::new(structure, draws, summaries))
+    }
+
+    pub(crate) fn new(structure: Structure, draws: Draws, summaries: Vec<Summary>) -> Self {
+        let parameters = structure.parameters();
+        let starts = parameters.iter().enumerate().filter(|(_, parameter)| {
+            use Parameter::{Coefficient, Level, LogHazard};
+            matches!(parameter, Coefficient(_) | Level(_, 0) | LogHazard(0, 0))
+        });
+        let offsets = starts.map(|(column, _)| column).collect();
+        Self { structure, parameters, offsets, draws, summaries }
+    }
+
+    /// The model that was fitted.
+    pub fn structure(&self) -> &Structure {
+        &self.structure
+    }
+
+    /// The sampled quantities, in the order of [`Self::draws`] and [`Self::summaries`].
+    pub fn parameters(&self) -> &[Parameter] {
+        &self.parameters
+    }
+
+    /// All draws.
+    pub fn draws(&self) -> &Draws {
+        &self.draws
+    }
+
+    /// Every quantity's summary.
+    pub fn summaries(&self) -> &[Summary] {
+        &self.summaries
+    }
+
+    /// The position of a quantity among the draws, if it was sampled.
+    pub fn column_of(&self, parameter: Parameter) -> Option<usize> {
+        self.parameters.iter().position(|&candidate| candidate == parameter)
+    }
+
+    /// The quantity furthest from its convergence check, unless all meet theirs.
+    pub fn worst_unconverged(&self) -> Option<(Parameter, &Summary)> {
+        let shortfall = |(p, s): &(Parameter, &Summary)| self.structure.check(*p).shortfall(s);
+        let all = self.parameters.iter().copied().zip(&self.summaries);
+        all.filter(|q| shortfall(q) > 1.0).max_by(|a, b| shortfall(a).total_cmp(&shortfall(b)))
+    }
+
+    /// Whether every quantity meets its convergence check.
+    pub fn converged(&self) -> bool {
+        self.worst_unconverged().is_none()
+    }
+
+    fn coefficient_column(&self, covariate: usize, interval: usize) -> usize {
+        let is_constant = self.structure.spec.effect(covariate) == Effect::Constant;
+        self.offsets[covariate] + if is_constant { 0 } else { interval }
+    }
+
+    /// Draws of a covariate's coefficient in an interval, whether or not it changes with time.
+    pub fn coefficient(&self, covariate: usize, interval: usize) -> &[f64] {
+        self.draws.column(self.coefficient_column(covariate, interval))
+    }
+
+    /// The summary of [`Self::coefficient`].
+    pub fn coefficient_summary(&self, covariate: usize, interval: usize) -> &Summary {
+        &self.summaries[self.coefficient_column(covariate, interval)]
+    }
+
+    /// Draws of the log hazard at a cell's anchor.
+    pub fn log_hazard(&self, stratum: usize, interval: usize) -> &[f64] {
+        let first = self.offsets[self.offsets.len() - 1];
+        self.draws.column(first + stratum * self.structure.grid.intervals() + interval)
+    }
+
+    /// γ in one draw.
+    pub fn gamma(&self, draw: usize) -> f64 {
+        match self.structure.spec.gamma {
+            Power::Fixed(gamma) => gamma,
+            Power::Estimate => {
+                let cells = self.structure.scales.strata() * self.structure.grid.intervals();
+                self.draws.column(self.offsets[self.offsets.len() - 1] + cells)[draw]
+            }
+        }
+    }
+
+    /// `β'(z − anchor)` in one draw.
+    fn effect_at(&self, draw: usize, z: &[f64], stratum: usize, interval: usize) -> f64 {
+        let offsets = z.iter().zip(self.structure.scales.anchor(stratum, interval));
+        offsets.enumerate().map(|(j, (z, at))| self.coefficient(j, interval)[draw] * (z - at)).sum()
+    }
+
+    /// The log hazard of a subject in one draw; NaN where the hazard would be negative.
+    pub fn log_hazard_at(&self, draw: usize, z: &[f64], stratum: usize, interval: usize) -> f64 {
+        let effect = self.effect_at(draw, z, stratum, interval);
+        shift_log_hazard(self.log_hazard(stratum, interval)[draw], effect, self.gamma(draw))
+    }
+
+    /// Draws of λ, the hazard at `z = 0`.
+    ///
+    /// Default priors do not ask that a subject with `z = 0` could exist. Where `λ^γ` is then
+    /// negative, this gives `−|λ^γ|^(1/γ)`.
+    pub fn baseline_hazard(&self, stratum: usize, interval: usize) -> Vec<f64> {
+        let origin = vec![0.0; self.structure.scales.covariates()];
+        let at_origin = |(draw, &level): (usize, &f64)| {
+            let (effect, gamma) =
+                (self.effect_at(draw, &origin, stratum, interval), self.gamma(draw));
+            match shift_log_hazard(level, effect, gamma) {
+                log if log.is_nan() => {
+                    -((gamma * level).exp() + gamma * effect).abs().powf(1.0 / gamma)
+                }
+                log => log.exp(),
+            }
+        };
+        self.log_hazard(stratum, interval).iter().enumerate().map(at_origin).collect()
+    }
+
+    /// Where a covariate's curve jumps, and into how many pieces.
+    pub fn jumps(&self, covariate: usize) -> Jumps {
+        let (intervals, total) = (self.structure.grid.intervals(), self.draws.total());
+        let mut jumps_in_draw = vec![0; total];
+        let probability = (1..intervals).map(|k| {
+            let pairs =
+                self.coefficient(covariate, k - 1).iter().zip(self.coefficient(covariate, k));
+            let mut jumps = 0;
+            for (count, (before, after)) in jumps_in_draw.iter_mut().zip(pairs) {
+                *count += usize::from(before != after);
+                jumps += usize::from(before != after);
+            }
+            jumps as f64 / total as f64
+        });
+        let probability = probability.collect();
+        let mut pieces = vec![0.0; intervals];
+        jumps_in_draw.iter().for_each(|&jumps| pieces[jumps] += 1.0);
+        pieces.iter_mut().for_each(|count| *count /= total as f64);
+        Jumps { pieces, probability }
+    }
+}

@@ -1,0 +1,161 @@
+//! Eight-lane arithmetic, with the instruction set chosen at run time.
+//!
+//! Kernels are generic over `S: Simd`, marked `#[inline(always)]`, and entered through
+//! [`vectorised`]. Anything that is not inlined into that call, closures included, loses the
+//! chosen instructions.
+
+use std::f64::consts::{FRAC_1_SQRT_2, LOG2_E};
+
+use fearless_simd::{f64x8, prelude::*, u64x8};
+
+pub(crate) const LANES: usize = 8;
+
+/// Eight values in registers.
+pub(crate) type Vector<S> = f64x8<S>;
+
+/// Eight values in memory, on one cache line.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(align(64))]
+pub(crate) struct Lanes(pub(crate) [f64; LANES]);
+
+impl Lanes {
+    #[inline(always)]
+    pub(crate) fn load<S: Simd>(&self, simd: S) -> Vector<S> {
+        Vector::load_array_ref(simd, &self.0)
+    }
+
+    #[inline(always)]
+    pub(crate) fn store<S: Simd>(&mut self, value: Vector<S>) {
+        value.store_array(&mut self.0);
+    }
+
+    #[inline(always)]
+    pub(crate) fn add<S: Simd>(&mut self, value: Vector<S>) {
+        self.store(self.load(value.simd) + value);
+    }
+}
+
+/// Evaluates an expression with `$simd` bound to the best instruction set of this processor.
+macro_rules! vectorised {
+    ($simd:pat => $body:expr) => {
+        fearless_simd::dispatch!(fearless_simd::Level::new(), $simd => $body)
+    };
+}
+pub(crate) use vectorised;
+
+#[inline(always)]
+pub(crate) fn splat<S: Simd>(simd: S, value: f64) -> Vector<S> {
+    Vector::splat(simd, value)
+}
+
+/// ln 2 in two parts, the first of which multiplies an exponent without rounding.
+const LN_2_HIGH: f64 = 0.693_145_751_953_125;
+const LN_2_LOW: f64 = 1.428_606_820_309_417_3e-6;
+/// Adding this rounds to an integer, and leaves that integer in the low bits.
+const ROUNDER: f64 = 6_755_399_441_055_744.0;
+
+/// Coefficients, highest power first, are split into even and odd so that two chains of
+/// multiplications run side by side.
+#[inline(always)]
+fn polynomial<S: Simd, const N: usize>(x: Vector<S>, pairs: &[[f64; 2]; N]) -> Vector<S> {
+    let square = x * x;
+    let (mut odd, mut even) = (splat(x.simd, pairs[0][0]), splat(x.simd, pairs[0][1]));
+    for pair in &pairs[1..] {
+        odd = odd.mul_add(square, pair[0]);
+        even = even.mul_add(square, pair[1]);
+    }
+    odd.mul_add(x, even)
+}
+
+/// `(2ⁿ, eʳ − 1)` with `eˣ = 2ⁿ eʳ`. Arguments are clamped to where the result is a normal number.
+#[inline(always)]
+fn exp_parts<S: Simd>(x: Vector<S>) -> (Vector<S>, Vector<S>) {
+    const INVERSE_FACTORIALS: [[f64; 2]; 6] = [
+        [1.0 / 479_001_600.0, 1.0 / 39_916_800.0],
+        [1.0 / 3_628_800.0, 1.0 / 362_880.0],
+        [1.0 / 40_320.0, 1.0 / 5_040.0],
+        [1.0 / 720.0, 1.0 / 120.0],
+        [1.0 / 24.0, 1.0 / 6.0],
+        [0.5, 1.0],
+    ];
+    let x = x.max(-708.0).min(709.0);
+    let shifted = x.mul_add(LOG2_E, ROUNDER);
+    let exponent = shifted - ROUNDER;
+    let rest = exponent.mul_add(-LN_2_LOW, exponent.mul_add(-LN_2_HIGH, x));
+    let power = (shifted.bitcast::<u64x8<S>>() + 1023) << 52;
+    (power.bitcast(), rest * polynomial(rest, &INVERSE_FACTORIALS))
+}
+
+/// `eˣ`, saturating near 1e-308 and 1e308.
+#[inline(always)]
+pub(crate) fn exp<S: Simd>(x: Vector<S>) -> Vector<S> {
+    let (power, rest) = exp_parts(x);
+    power.mul_add(rest, power)
+}
+
+/// `eˣ − 1`, accurate near 0.
+#[inline(always)]
+pub(crate) fn exp_m1<S: Simd>(x: Vector<S>) -> Vector<S> {
+    let (power, rest) = exp_parts(x);
+    power.mul_add(rest, power - 1.0)
+}
+
+/// `(n, m)` with `x = 2ⁿ m` and `m` within a factor √2 of 1.
+#[inline(always)]
+fn log_parts<S: Simd>(x: Vector<S>) -> (Vector<S>, Vector<S>) {
+    let offset = 1f64.to_bits() - FRAC_1_SQRT_2.to_bits();
+    let bits = x.bitcast::<u64x8<S>>() + offset;
+    let exponent = ((bits >> 52) + ROUNDER.to_bits()).bitcast::<Vector<S>>() - (ROUNDER + 1023.0);
+    (exponent, ((bits & ((1 << 52) - 1)) + FRAC_1_SQRT_2.to_bits()).bitcast())
+}
+
+/// `n ln 2 + ln(1 + f)`, by the series of the inverse hyperbolic tangent.
+#[inline(always)]
+fn log_series<S: Simd>(exponent: Vector<S>, f: Vector<S>) -> Vector<S> {
+    const TERMS: [[f64; 2]; 5] = [
+        [2.0 / 19.0, 2.0 / 17.0],
+        [2.0 / 15.0, 2.0 / 13.0],
+        [2.0 / 11.0, 2.0 / 9.0],
+        [2.0 / 7.0, 2.0 / 5.0],
+        [2.0 / 3.0, 2.0],
+    ];
+    let ratio = f / (f + 2.0);
+    exponent.mul_add(std::f64::consts::LN_2, ratio * polynomial(ratio * ratio, &TERMS))
+}
+
+/// `ln x` for finite `x`, saturating near −708 for anything not above 0.
+#[inline(always)]
+pub(crate) fn ln<S: Simd>(x: Vector<S>) -> Vector<S> {
+    let (exponent, mantissa) = log_parts(x.max(f64::MIN_POSITIVE));
+    log_series(exponent, mantissa - 1.0)
+}
+
+/// `ln(1 + x)`, accurate near 0 and saturating as [`ln`] does.
+#[inline(always)]
+pub(crate) fn ln_1p<S: Simd>(x: Vector<S>) -> Vector<S> {
+    let (exponent, mantissa) = log_parts((x + 1.0).max(f64::MIN_POSITIVE));
+    log_series(exponent, exponent.simd_eq(0.0).select(x, mantissa - 1.0))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn functions_match_the_standard_library() {
+        for step in -4000..4000_i32 {
+            let x = f64::from(step.signum()) * 700.0 * 0.99f64.powi(step.abs());
+            let (positive, above_minus_one) = (x.exp(), x.max(-0.999_999));
+            let found = vectorised!(simd => [
+                exp(splat(simd, x))[3],
+                exp_m1(splat(simd, x))[3],
+                ln(splat(simd, positive))[3],
+                ln_1p(splat(simd, above_minus_one))[3],
+            ]);
+            let expected = [x.exp(), x.exp_m1(), positive.ln(), above_minus_one.ln_1p()];
+            for (found, expected) in found.into_iter().zip(expected) {
+                assert!((found - expected).abs() <= 2e-15 * expected.abs(), "{x}: {found}");
+            }
+        }
+    }
+}
