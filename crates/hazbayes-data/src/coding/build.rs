@@ -1,0 +1,222 @@
+//! Learning a coding from the data that a model is fitted to.
+
+use std::collections::BTreeSet;
+
+use super::encode::stratum_of;
+use super::{Coding, Design, DesignColumn, Part, Recipe, Source, SourceKind, Variable};
+use crate::error::{listed, quoted};
+use crate::formula::{Atom, Terms, Wrapper};
+use crate::table::{CaseRule, Levels, Values, find_level};
+use crate::{
+    Dataset, InputError, LevelMerge, MAX_DESIGN_COLUMNS, MAX_LEVELS, MAX_STRATA, PrepareOptions,
+    Table,
+};
+
+/// The columns on the right side of a formula, converted.
+pub(crate) struct Variables<'a> {
+    table: &'a Table,
+    terms: &'a Terms,
+    options: &'a PrepareOptions,
+    /// The atom behind each variable, in increasing order.
+    atoms: Vec<usize>,
+    values: Vec<Values>,
+}
+
+impl<'a> Variables<'a> {
+    pub fn read(
+        table: &'a Table,
+        terms: &'a Terms,
+        options: &'a PrepareOptions,
+        merges: &mut Vec<LevelMerge>,
+    ) -> Result<Self, InputError> {
+        let atoms: Vec<usize> = terms.used_atoms().collect();
+        let read = |&atom: &usize| {
+            let Atom { column, wrapper, stratifies } = &terms.atoms[atom];
+            let case = options.case_rule(column, *wrapper == Wrapper::Factor);
+            match (wrapper, stratifies) {
+                (Wrapper::Log, _) => table.numbers(column).map(Values::Numbers),
+                (Wrapper::None, false) => table.values(column, case, merges),
+                _ => table.levels(column, case, merges).map(Values::Levels),
+            }
+        };
+        let values = atoms.iter().map(read).collect::<Result<_, _>>()?;
+        Ok(Self { table, terms, options, atoms, values })
+    }
+
+    /// The first column in which a row of the table has no value.
+    pub fn missing(&self, row: usize) -> Option<&'a str> {
+        let variable = self.values.iter().position(|values| values.is_missing(row))?;
+        Some(self.name(variable))
+    }
+
+    /// Learns the coding from these rows of the table, and applies it to them.
+    pub fn code(
+        &mut self,
+        rows: &[usize],
+        weights: &[f64],
+    ) -> Result<(Coding, Design), InputError> {
+        self.values.iter_mut().for_each(|values| values.keep_rows(rows));
+        self.check_levels()?;
+        for (column, level) in &self.options.references {
+            self.set_reference(column, level)?;
+        }
+        let stratifiers: Vec<usize> = self.terms.strata.iter().map(|&a| self.variable(a)).collect();
+        let describe = |(variable, values)| Variable {
+            source: Source::describe(self.name(variable), values, weights),
+            case: self.levels(variable).map_or(CaseRule::Keep, |levels| levels.case),
+        };
+        let coding = Coding(Recipe {
+            columns: self.design_columns()?,
+            strata: self.strata(&stratifiers, rows.len())?,
+            stratifiers,
+            variables: self.values.iter().enumerate().map(describe).collect(),
+        });
+        let design = coding.design(self.table, &self.values, rows)?;
+        Ok((coding, design))
+    }
+
+    /// The levels, values of two-valued covariates and strata at which `data` have no event.
+    pub fn without_events(&self, coding: &Coding, data: &Dataset) -> Vec<String> {
+        let rows = data.observations();
+        let unseen = |count: usize, level_of: &dyn Fn(usize) -> usize| {
+            let mut seen = vec![false; count];
+            let events = (0..rows.len()).filter(|&row| rows[row].has_event());
+            events.for_each(|row| seen[level_of(row)] = true);
+            (0..count).filter(move |&level| !seen[level])
+        };
+        let mut names = Vec::new();
+        for variable in (0..self.atoms.len()).filter(|&v| self.terms.covaries(self.atoms[v])) {
+            let source = coding.source(variable);
+            match (&self.values[variable], &source.kind) {
+                (Values::Levels(Levels { labels, codes, .. }), _) => {
+                    let levels = unseen(labels.len(), &|row| codes[row] as usize);
+                    names.extend(levels.map(|level| source.level_name(level)));
+                }
+                (Values::Numbers(numbers), SourceKind::Numeric { two_values: Some(two), .. }) => {
+                    let sides = unseen(2, &|row| usize::from(numbers[row] == two[1]));
+                    names.extend(sides.map(|side| format!("{}={}", source.name, two[side])));
+                }
+                _ => {}
+            }
+        }
+        let strata = coding.stratum_names();
+        let empty = unseen(data.stratum_count(), &|row| data.strata()[row] as usize);
+        names.extend(empty.filter_map(|stratum| strata.get(stratum).cloned()));
+        names
+    }
+
+    fn variable(&self, atom: usize) -> usize {
+        self.atoms.partition_point(|&earlier| earlier < atom)
+    }
+
+    fn name(&self, variable: usize) -> &'a str {
+        &self.terms.atoms[self.atoms[variable]].column
+    }
+
+    fn levels(&self, variable: usize) -> Option<&Levels> {
+        match &self.values[variable] {
+            Values::Levels(levels) => Some(levels),
+            Values::Numbers(_) => None,
+        }
+    }
+
+    fn check_levels(&self) -> Result<(), InputError> {
+        for (variable, &atom) in self.atoms.iter().enumerate() {
+            let name = self.name(variable);
+            let problem = match self.levels(variable).map(|levels| &levels.labels[..]) {
+                Some([only]) if self.terms.covaries(atom) => format!(
+                    "`{name}` is constant: it is {} in every row used. Remove it from the formula",
+                    quoted(only)
+                ),
+                Some(labels) if labels.len() > MAX_LEVELS => format!(
+                    "`{name}` has {} levels, more than the limit of {MAX_LEVELS}. Group them",
+                    labels.len()
+                ),
+                _ => continue,
+            };
+            return Err(self.table.error(problem));
+        }
+        Ok(())
+    }
+
+    fn set_reference(&mut self, column: &str, level: &str) -> Result<(), InputError> {
+        let factors: Vec<usize> = (0..self.atoms.len())
+            .filter(|&variable| self.name(variable) == column && self.levels(variable).is_some())
+            .collect();
+        if factors.is_empty() {
+            return Err(self.table.error(format!(
+                "--reference names `{column}`, which is not a factor in the formula. \
+                 For a column of numbers, write factor() around it"
+            )));
+        }
+        for variable in factors {
+            let Values::Levels(levels) = &mut self.values[variable] else { continue };
+            let reference = find_level(&levels.labels, levels.case, level).ok_or_else(|| {
+                let known = listed(levels.labels.iter().map(|label| quoted(label)));
+                let level = quoted(level);
+                self.table.error(format!("`{column}` has no level {level}; it has {known}"))
+            })?;
+            let mut order: Vec<usize> = (0..levels.labels.len()).collect();
+            order[..=reference].rotate_right(1);
+            levels.select(&order);
+        }
+        Ok(())
+    }
+
+    fn design_columns(&self) -> Result<Vec<DesignColumn>, InputError> {
+        let mut columns = Vec::new();
+        for (position, term) in self.terms.covariates.iter().enumerate() {
+            let mut products = vec![Vec::new()];
+            let mut spans_baseline = true;
+            for &atom in &term.atoms {
+                let variable = self.variable(atom);
+                // R's rule: a factor loses its reference level when the term without it is the
+                // baseline or lies within an earlier term.
+                let contrasted = term.atoms.len() == 1
+                    || self.terms.covariates[..position].iter().any(|earlier| {
+                        term.atoms.iter().all(|a| *a == atom || earlier.atoms.contains(a))
+                    });
+                let parts = match (self.levels(variable), self.terms.atoms[atom].wrapper) {
+                    (Some(levels), _) => {
+                        (contrasted as u32..levels.labels.len() as u32).map(Part::Level).collect()
+                    }
+                    (None, Wrapper::Log) => vec![Part::Log],
+                    (None, _) => vec![Part::Value],
+                };
+                spans_baseline &= parts[0] == Part::Level(0);
+                let count = columns.len() + products.len() * parts.len();
+                if count - usize::from(spans_baseline) > MAX_DESIGN_COLUMNS {
+                    return Err(self.table.error(format!(
+                        "with `{}`, the formula has more than the limit of {MAX_DESIGN_COLUMNS} \
+                         coefficients. Group levels or drop interactions",
+                        self.name(variable)
+                    )));
+                }
+                let extend =
+                    |&part| products.iter().map(move |p| [p, &[(variable, part)][..]].concat());
+                products = parts.iter().flat_map(extend).collect();
+            }
+            // Indicators of every cell add up to the baseline, so the first cell is the reference.
+            let products = products.into_iter().skip(usize::from(spans_baseline));
+            let effect = term.effect.unwrap_or(self.options.effect);
+            columns.extend(products.map(|parts| DesignColumn { effect, parts }));
+        }
+        Ok(columns)
+    }
+
+    /// The combinations of levels that occur, in order.
+    fn strata(&self, stratifiers: &[usize], rows: usize) -> Result<Vec<Vec<u32>>, InputError> {
+        let (mut strata, mut levels) = (BTreeSet::new(), Vec::new());
+        for index in 0..if stratifiers.is_empty() { 0 } else { rows } {
+            stratum_of(stratifiers, &self.values, index, &mut levels);
+            if !strata.contains(&levels) {
+                strata.insert(levels.clone());
+            }
+            if strata.len() > MAX_STRATA {
+                let problem = format!("more than the limit of {MAX_STRATA} strata. Group levels");
+                return Err(self.table.error(problem));
+            }
+        }
+        Ok(strata.into_iter().collect())
+    }
+}

@@ -1,0 +1,146 @@
+//! Applying a coding to a table.
+
+use super::{Coding, Part, Variable};
+use crate::error::{listed, quoted};
+use crate::table::{Values, find_level};
+use crate::{InputError, MAX_DESIGN_CELLS, Table};
+
+/// Covariates and strata for some rows, as a [`Coding`] gives them.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Design {
+    /// One column for each of [`Coding::names`].
+    pub covariates: Vec<Vec<f64>>,
+    /// Each row's stratum, from 0. Its length is the number of rows.
+    pub strata: Vec<u32>,
+}
+
+impl Design {
+    /// The covariates of one row.
+    ///
+    /// # Panics
+    /// If there is no such row.
+    pub fn row(&self, row: usize) -> Vec<f64> {
+        self.covariates.iter().map(|column| column[row]).collect()
+    }
+}
+
+impl Coding {
+    /// Codes every row of new data as the fitted data were coded. No response is needed.
+    ///
+    /// A missing value, or a level or stratum that the fit never saw, is an error that names it.
+    pub fn encode(&self, table: &Table) -> Result<Design, InputError> {
+        let values = self.0.variables.iter().map(|variable| variable.read(table));
+        let values = values.collect::<Result<Vec<_>, _>>()?;
+        self.design(table, &values, &(0..table.rows()).collect::<Vec<_>>())
+    }
+
+    /// The design from each variable's complete values, which come from `rows` of `table`.
+    pub(super) fn design(
+        &self,
+        table: &Table,
+        values: &[Values],
+        rows: &[usize],
+    ) -> Result<Design, InputError> {
+        if rows.len().saturating_mul(self.0.columns.len()) > MAX_DESIGN_CELLS {
+            return Err(table.error(format!(
+                "{} rows by {} coefficients is more than the limit of {MAX_DESIGN_CELLS} values",
+                rows.len(),
+                self.0.columns.len()
+            )));
+        }
+        let mut covariates = Vec::new();
+        for column in &self.0.columns {
+            let mut product = vec![1.0; rows.len()];
+            for &(variable, part) in &column.parts {
+                multiply(&mut product, &values[variable], part);
+                if let Some(index) = product.iter().position(|value| !value.is_finite()) {
+                    let problem = match part {
+                        Part::Log => "has no finite logarithm. Correct it, or drop log()",
+                        _ => "is too large for a covariate. Correct it, or rescale the column",
+                    };
+                    return Err(table.cell_error(
+                        &self.source(variable).name,
+                        rows[index],
+                        problem,
+                    ));
+                }
+            }
+            covariates.push(product);
+        }
+
+        let mut strata = vec![0; rows.len()];
+        if !self.0.strata.is_empty() {
+            let mut levels = Vec::new();
+            for (index, stratum) in strata.iter_mut().enumerate() {
+                stratum_of(&self.0.stratifiers, values, index, &mut levels);
+                *stratum = self.0.strata.binary_search(&levels).map_err(|_| {
+                    table.error(format!(
+                        "{} is in the stratum {}, which the fitted data did not have",
+                        table.locate(&[rows[index]]),
+                        self.stratum_name(&levels)
+                    ))
+                })? as u32;
+            }
+        }
+        Ok(Design { covariates, strata })
+    }
+}
+
+impl Variable {
+    /// This variable's column of new data, with levels numbered as in the fit.
+    fn read(&self, table: &Table) -> Result<Values, InputError> {
+        let (name, known) = (&self.source.name, self.source.levels());
+        let mut values = match known {
+            [] => Values::Numbers(table.numbers(name)?),
+            _ => Values::Levels(table.labels(name)?),
+        };
+        if let Some(row) = (0..table.rows()).find(|&row| values.is_missing(row)) {
+            let place = table.locate(&[row]);
+            return Err(table.error(format!("{place} has no value for `{name}`. Fill it in")));
+        }
+        if let Values::Levels(levels) = &mut values {
+            let mut recoding = Vec::new();
+            for (level, label) in levels.labels.iter().enumerate() {
+                recoding.push(find_level(known, self.case, label).ok_or_else(|| {
+                    let known = listed(known.iter().map(|level| quoted(level)));
+                    let problem = format!("is not a level of the fitted data, which had {known}");
+                    table.cell_error(name, levels.first_row(level), problem)
+                })? as u32);
+            }
+            levels.codes.iter_mut().for_each(|code| *code = recoding[*code as usize]);
+            levels.labels = known.to_vec();
+        }
+        Ok(values)
+    }
+}
+
+fn multiply(product: &mut [f64], values: &Values, part: Part) {
+    match values {
+        Values::Numbers(numbers) => {
+            for (value, x) in product.iter_mut().zip(numbers) {
+                // Adding zero turns -0.0 into 0.0, so that equal rows have equal bits.
+                *value = *value * if part == Part::Log { x.ln() } else { *x } + 0.0;
+            }
+        }
+        Values::Levels(levels) => {
+            for (value, &code) in product.iter_mut().zip(&levels.codes) {
+                *value = if part == Part::Level(code) { *value } else { 0.0 };
+            }
+        }
+    }
+}
+
+/// Puts one row's level of each stratifier in `levels`.
+pub(super) fn stratum_of(
+    stratifiers: &[usize],
+    values: &[Values],
+    index: usize,
+    levels: &mut Vec<u32>,
+) {
+    levels.clear();
+    for &variable in stratifiers {
+        if let Values::Levels(stratifier) = &values[variable] {
+            levels.push(stratifier.codes[index]);
+        }
+    }
+}

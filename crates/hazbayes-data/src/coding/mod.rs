@@ -1,0 +1,152 @@
+//! How source columns become design columns and strata, for the fit and for new data alike.
+
+mod build;
+mod encode;
+mod source;
+
+pub(crate) use build::Variables;
+pub use encode::Design;
+use serde::{Deserialize, Serialize};
+pub use source::{Source, SourceKind};
+
+use crate::Effect;
+use crate::table::CaseRule;
+
+/// The recipe that turns a table's columns into covariates and strata.
+///
+/// It holds names, levels and summaries, and nothing about single rows or subjects. A coding
+/// whose parts do not agree fails to deserialise.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Recipe", into = "Recipe")]
+pub struct Coding(Recipe);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Recipe {
+    variables: Vec<Variable>,
+    columns: Vec<DesignColumn>,
+    /// The variables that define strata.
+    stratifiers: Vec<usize>,
+    /// Each stratum's level of each stratifier.
+    strata: Vec<Vec<u32>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Variable {
+    #[serde(flatten)]
+    source: Source,
+    case: CaseRule,
+}
+
+/// A product of parts, each taken from the variable with that index.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct DesignColumn {
+    effect: Effect,
+    parts: Vec<(usize, Part)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Part {
+    Value,
+    Log,
+    Level(u32),
+}
+
+impl Coding {
+    /// Each design column's name, such as `age`, `log(dose)`, `sex[male]` or `age:sex[male]`.
+    pub fn names(&self) -> Vec<String> {
+        let part_name = |&(variable, part): &(usize, Part)| {
+            let source = self.source(variable);
+            match part {
+                Part::Value => source.name.clone(),
+                Part::Log => format!("log({})", source.name),
+                Part::Level(level) => source.level_name(level as usize),
+            }
+        };
+        let parts = |column: &DesignColumn| column.parts.iter().map(part_name).collect::<Vec<_>>();
+        self.0.columns.iter().map(|column| parts(column).join(":")).collect()
+    }
+
+    /// Each design column's effect.
+    pub fn effects(&self) -> Vec<Effect> {
+        self.0.columns.iter().map(|column| column.effect).collect()
+    }
+
+    /// Each stratum's name, such as `centre=Oslo, sex=male`; empty without `strata()`.
+    pub fn stratum_names(&self) -> Vec<String> {
+        self.0.strata.iter().map(|levels| self.stratum_name(levels)).collect()
+    }
+
+    /// Each stratum as pairs of a column and its level; empty without `strata()`.
+    pub fn stratum_levels(&self) -> Vec<Vec<(&str, &str)>> {
+        self.0.strata.iter().map(|levels| self.stratum_pairs(levels).collect()).collect()
+    }
+
+    /// The columns that [`Coding::encode`] needs, each once.
+    pub fn columns(&self) -> Vec<&str> {
+        self.sources().into_iter().map(|source| source.name.as_str()).collect()
+    }
+
+    /// What each of [`Coding::columns`] held in the fitted data. A column that is used both as
+    /// a number and as a factor is described by its levels.
+    pub fn sources(&self) -> Vec<&Source> {
+        let mut sources: Vec<&Source> = Vec::new();
+        for Variable { source, .. } in &self.0.variables {
+            match sources.iter_mut().find(|known| known.name == source.name) {
+                None => sources.push(source),
+                Some(known) if known.levels().is_empty() => *known = source,
+                Some(_) => {}
+            }
+        }
+        sources
+    }
+
+    fn source(&self, variable: usize) -> &Source {
+        &self.0.variables[variable].source
+    }
+
+    fn stratum_pairs(&self, levels: &[u32]) -> impl Iterator<Item = (&str, &str)> {
+        self.0.stratifiers.iter().zip(levels).map(|(&variable, &level)| {
+            let source = self.source(variable);
+            (source.name.as_str(), source.levels()[level as usize].as_str())
+        })
+    }
+
+    fn stratum_name(&self, levels: &[u32]) -> String {
+        let pairs = self.stratum_pairs(levels).map(|(column, level)| format!("{column}={level}"));
+        pairs.collect::<Vec<_>>().join(", ")
+    }
+}
+
+impl TryFrom<Recipe> for Coding {
+    type Error = &'static str;
+
+    fn try_from(recipe: Recipe) -> Result<Self, Self::Error> {
+        let exists = |variable: usize, part: Part| {
+            recipe.variables.get(variable).is_some_and(|variable| match part {
+                Part::Level(level) => (level as usize) < variable.source.levels().len(),
+                Part::Value | Part::Log => variable.source.levels().is_empty(),
+            })
+        };
+        let column_fits = |DesignColumn { parts, .. }: &DesignColumn| {
+            !parts.is_empty() && parts.iter().all(|&(variable, part)| exists(variable, part))
+        };
+        let stratum_fits = |levels: &Vec<u32>| {
+            let mut pairs = recipe.stratifiers.iter().zip(levels);
+            levels.len() == recipe.stratifiers.len()
+                && pairs.all(|(&variable, &level)| exists(variable, Part::Level(level)))
+        };
+        let consistent = recipe.variables.iter().all(|variable| variable.source.is_consistent())
+            && recipe.columns.iter().all(column_fits)
+            && recipe.strata.is_empty() == recipe.stratifiers.is_empty()
+            && recipe.strata.is_sorted_by(|a, b| a < b)
+            && recipe.strata.iter().all(stratum_fits);
+        if consistent { Ok(Self(recipe)) } else { Err("the coding of covariates is inconsistent") }
+    }
+}
+
+impl From<Coding> for Recipe {
+    fn from(coding: Coding) -> Self {
+        coding.0
+    }
+}

@@ -1,0 +1,16 @@
+//! Sizes beyond which input is refused at once.
+
+/// The most rows that a table may have.
+pub const MAX_ROWS: usize = 50_000_000;
+/// The most columns that a table or file may have.
+pub const MAX_COLUMNS: usize = 100_000;
+/// The most levels that a factor may have.
+pub const MAX_LEVELS: usize = 1000;
+/// The most columns, and so coefficients, that a formula may expand to.
+pub const MAX_DESIGN_COLUMNS: usize = 1000;
+/// The most values that a design may hold: its rows times its columns.
+pub const MAX_DESIGN_CELLS: usize = 1_000_000_000;
+/// The most strata that a model may have.
+pub const MAX_STRATA: usize = 1000;
+/// How deeply parentheses may nest in a formula.
+pub const MAX_FORMULA_DEPTH: usize = 32;

@@ -1,0 +1,96 @@
+//! From a table and a formula to data that a model can be fitted to.
+
+mod account;
+mod collinear;
+mod event;
+mod options;
+mod rows;
+mod subjects;
+mod times;
+
+pub use account::{Account, Dropped};
+pub use options::{NoEvent, PrepareOptions};
+use rows::Rows;
+use times::Times;
+
+use crate::coding::Variables;
+use crate::{Coding, Dataset, Effect, Formula, InputError, Table};
+
+/// A table read under a formula.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Prepared {
+    /// The observations, design columns, strata, weights and subjects.
+    pub dataset: Dataset,
+    /// Each design column's name, such as `sex[male]`.
+    pub names: Vec<String>,
+    /// Each design column's effect.
+    pub effects: Vec<Effect>,
+    /// Each stratum's name; empty without `strata()`.
+    pub stratum_names: Vec<String>,
+    /// How to code new data in the same way.
+    pub coding: Coding,
+    /// What was read and what was left out.
+    pub account: Account,
+    /// The table's row, from 0, behind each row of the data set.
+    pub kept_rows: Vec<usize>,
+}
+
+/// Reads `table` as survival data under `formula`.
+///
+/// Rows that lack a value which the formula needs are dropped and listed in the account. Anything
+/// ambiguous or impossible is an error, and so are data that cannot identify the model: no events,
+/// or a constant or collinear covariate.
+pub fn prepare(
+    table: &Table,
+    formula: &Formula,
+    options: &PrepareOptions,
+) -> Result<Prepared, InputError> {
+    let columns = options.columns(formula);
+    for column in &columns {
+        table.column(column)?;
+    }
+    if let Some(name) = options.ignore_case.iter().find(|name| !columns.contains(&name.as_str())) {
+        return Err(
+            table.error(format!("--ignore-case names `{name}`, which is not in the formula"))
+        );
+    }
+    let mut merges = Vec::new();
+    let times = Times::read(table, &formula.response, options, &mut merges)?;
+    let mut variables = Variables::read(table, &formula.terms, options, &mut merges)?;
+    let Rows { kept, observations, weights, ids, dropped } =
+        Rows::select(table, times, &variables, options)?;
+
+    if !observations.iter().any(|row| row.has_event()) {
+        return Err(table.error(format!(
+            "there are no events: all {} rows used are right-censored. Check the event in Surv()",
+            kept.len()
+        )));
+    }
+    if observations.iter().all(|row| row.exposure() == 0.0) {
+        return Err(table.error("no row spends any time at risk. Check the times in Surv()"));
+    }
+
+    let (coding, design) = variables.code(&kept, &weights)?;
+    let dataset = Dataset::new(observations, design.covariates)
+        .and_then(|data| data.with_strata(design.strata)?.with_weights(weights))
+        .and_then(|data| match &ids {
+            Some(ids) => data.with_subjects(ids.codes.clone()),
+            None => Ok(data),
+        })
+        .map_err(|error| table.error(error))?;
+    if let Some(ids) = &ids {
+        subjects::check(table, ids, &dataset, &kept)?;
+    }
+    let names = coding.names();
+    collinear::check(&dataset, &names).map_err(|problem| table.error(problem))?;
+
+    let account = Account {
+        total_weight: options.weights.as_ref().map(|_| dataset.weights().iter().sum()),
+        dropped,
+        merges,
+        levels_without_events: variables.without_events(&coding, &dataset),
+        ..Account::count(&dataset)
+    };
+    let (effects, stratum_names) = (coding.effects(), coding.stratum_names());
+    Ok(Prepared { dataset, names, effects, stratum_names, coding, account, kept_rows: kept })
+}

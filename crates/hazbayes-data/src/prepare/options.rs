@@ -1,0 +1,73 @@
+//! Choices about how a table is read as survival data.
+
+use std::str::FromStr;
+
+use crate::table::CaseRule;
+use crate::{Effect, Formula};
+
+/// Options for [`prepare`](crate::prepare). Messages call each by its name on the command line.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct PrepareOptions {
+    /// The effect of terms that do not state one (`--effects`).
+    pub effect: Effect,
+    /// The column that names each row's subject (`--id`).
+    pub id: Option<String>,
+    /// The column of frequency weights (`--weights`). Rows of weight 0 are dropped and counted.
+    pub weights: Option<String>,
+    /// Whether rows with impossible times are dropped and counted, not refused (`--drop-invalid`).
+    pub drop_invalid: bool,
+    /// Whether some right end, such as 999, stands for "no event" (`--no-event`).
+    pub no_event: NoEvent,
+    /// Columns whose labels are one level whenever they differ only in case (`--ignore-case`).
+    pub ignore_case: Vec<String>,
+    /// Pairs of a factor's column and its reference level (`--reference`).
+    pub references: Vec<(String, String)>,
+}
+
+impl PrepareOptions {
+    /// Every column that the formula and these options use, each once: those to read from a file.
+    pub fn columns<'a>(&'a self, formula: &'a Formula) -> Vec<&'a str> {
+        let mut columns = formula.columns();
+        for column in self.id.iter().chain(&self.weights) {
+            if !columns.contains(&column.as_str()) {
+                columns.push(column);
+            }
+        }
+        columns
+    }
+
+    pub(crate) fn case_rule(&self, column: &str, in_factor: bool) -> CaseRule {
+        if self.ignore_case.iter().any(|name| name == column) {
+            CaseRule::MergeAll
+        } else if in_factor {
+            CaseRule::Keep
+        } else {
+            CaseRule::MergeWords
+        }
+    }
+}
+
+/// Whether one value in a column of right ends stands for "no event". Parses from a number or
+/// `none`.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum NoEvent {
+    /// Refuse data with many right ends at one value far beyond every other time.
+    #[default]
+    Ask,
+    /// Rows with this right end are right-censored.
+    Code(f64),
+    /// Every finite right end is a real time.
+    None,
+}
+
+impl FromStr for NoEvent {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text.parse::<f64>() {
+            Ok(code) if code.is_finite() => Ok(Self::Code(code)),
+            _ if text == "none" => Ok(Self::None),
+            _ => Err("expected the right end that means no event, or `none`".to_owned()),
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! Reading the response as one observation for each row.
+
+use super::{NoEvent, PrepareOptions, event};
+use crate::error::listed;
+use crate::formula::Response;
+use crate::{InputError, LevelMerge, Observation, ObservationError, Table};
+
+/// Why a row is not used.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Fault<'a> {
+    Missing(&'a str),
+    Invalid(ObservationError),
+    ZeroWeight,
+}
+
+/// The response's columns, converted.
+pub(super) struct Times<'a> {
+    entry: Option<(&'a str, Vec<f64>)>,
+    /// The exit time, or the left end.
+    time: (&'a str, Vec<f64>),
+    outcome: Outcome<'a>,
+}
+
+enum Outcome<'a> {
+    Events(&'a str, Vec<Option<bool>>),
+    RightEnds((&'a str, Vec<f64>)),
+}
+
+impl<'a> Times<'a> {
+    pub fn read(
+        table: &Table,
+        response: &'a Response,
+        options: &PrepareOptions,
+        merges: &mut Vec<LevelMerge>,
+    ) -> Result<Self, InputError> {
+        let named = |name: &'a String| table.numbers(name).map(|times| (name.as_str(), times));
+        let (Response::Followed { entry, exit: time, .. }
+        | Response::Interval { entry, left: time, .. }) = response;
+        let (entry, time) = (entry.as_ref().map(named).transpose()?, named(time)?);
+        let outcome = match response {
+            Response::Followed { .. } if matches!(options.no_event, NoEvent::Code(_)) => {
+                return Err(table.error("--no-event applies only with type=\"interval2\""));
+            }
+            Response::Followed { event, .. } => {
+                Outcome::Events(&event.column, event::read(table, event, options, merges)?)
+            }
+            Response::Interval { right, .. } => {
+                Outcome::RightEnds((right, right_ends(table, right, &time.1, options.no_event)?))
+            }
+        };
+        Ok(Self { entry, time, outcome })
+    }
+
+    pub fn observation(&self, row: usize) -> Result<Observation, Fault<'a>> {
+        let present = |(name, times): &(&'a str, Vec<f64>)| {
+            if times[row].is_nan() { Err(Fault::Missing(name)) } else { Ok(times[row]) }
+        };
+        let entry = self.entry.as_ref().map_or(Ok(0.0), present)?;
+        let observation = match &self.outcome {
+            Outcome::Events(name, events) => {
+                let exit = present(&self.time)?;
+                Observation::followed(entry, exit, events[row].ok_or(Fault::Missing(name))?)
+            }
+            Outcome::RightEnds((_, rights)) => {
+                let (left, right) = (self.time.1[row], rights[row]);
+                if right.is_nan() || right == f64::INFINITY {
+                    Observation::followed(entry, present(&self.time)?, false)
+                } else if left.is_nan() || left == 0.0 || left == f64::NEG_INFINITY {
+                    Observation::interval(entry, entry.min(right), right)
+                } else {
+                    Observation::interval(entry, left, right)
+                }
+            }
+        };
+        observation.map_err(Fault::Invalid)
+    }
+
+    /// A row's times, for a message.
+    pub fn describe(&self, row: usize) -> String {
+        let right = if let Outcome::RightEnds(right) = &self.outcome { Some(right) } else { None };
+        let columns = self.entry.iter().chain([&self.time]).chain(right);
+        let present = columns.filter(|(_, times)| !times[row].is_nan());
+        listed(present.map(|(name, times)| format!("`{name}` is {}", times[row])))
+    }
+}
+
+fn right_ends(
+    table: &Table,
+    name: &str,
+    lefts: &[f64],
+    no_event: NoEvent,
+) -> Result<Vec<f64>, InputError> {
+    let mut rights = table.numbers(name)?;
+    if let NoEvent::Code(code) = no_event {
+        rights.iter_mut().filter(|right| **right == code).for_each(|right| *right = f64::INFINITY);
+    }
+    if no_event == NoEvent::None {
+        return Ok(rights);
+    }
+    let latest = |times: &[f64], below: f64| {
+        times.iter().filter(|&&time| time < below).fold(0.0, |latest, time| time.max(latest))
+    };
+    let last = latest(&rights, f64::INFINITY);
+    let others = latest(&rights, last).max(latest(lefts, f64::INFINITY));
+    let rows: Vec<usize> = (0..rights.len()).filter(|&row| rights[row] == last).collect();
+    // A run of nines is a common code, so it is suspect on less evidence.
+    let suspect = if last >= 99.0 && last.to_string().chars().all(|c| matches!(c, '9' | '.')) {
+        rows.len() >= 2 && last > 1.1 * others
+    } else {
+        rows.len() >= 3 && last > 3.0 * others && others > 0.0
+    };
+    if !suspect {
+        return Ok(rights);
+    }
+    let problem = format!(
+        "is the right end of {} rows, and no other time is above {others}. Does it mean \
+         \"no event\"? If so, pass --no-event {last}; if it is a real time, pass --no-event none",
+        rows.len()
+    );
+    Err(table.cell_error(name, rows[0], problem))
+}

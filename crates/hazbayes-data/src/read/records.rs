@@ -1,0 +1,95 @@
+//! Finding the header among rows of text, and collecting the rows below it.
+
+use super::Request;
+use crate::table::{Cells, Text, check_size, parse_any_number, trim};
+use crate::{Column, InputError, Table};
+
+/// The header is looked for in this many rows at the top.
+pub(super) const HEADER_SEARCH_ROWS: usize = 200;
+
+impl Request<'_> {
+    /// The candidate whose names hold the most wanted columns; the earliest among equals.
+    ///
+    /// Candidates are drawn only until one holds them all.
+    pub(super) fn best_header<T>(
+        &self,
+        candidates: impl Iterator<Item = (T, Vec<String>)>,
+    ) -> Option<(T, Vec<String>)> {
+        let mut best = None;
+        for (place, names) in candidates.filter(|(_, names)| !is_blank(names)) {
+            let names: Vec<String> = names.iter().map(|name| trim(name).to_owned()).collect();
+            let found = |same: fn(&str, &str) -> bool| {
+                self.columns.iter().filter(|c| names.iter().any(|name| same(name, c))).count()
+            };
+            let exact = found(|a, b| a == b);
+            // Near misses and width pick the row that an "unknown column" message should quote.
+            let words = names.iter().filter(|name| name.starts_with(char::is_alphabetic)).count();
+            let score = (exact, found(str::eq_ignore_ascii_case), words);
+            if best.as_ref().is_none_or(|(best_score, _)| score > *best_score) {
+                best = Some((score, (place, names)));
+            }
+            if exact == self.columns.len() {
+                break;
+            }
+        }
+        best.map(|(_, header)| header)
+    }
+}
+
+pub(super) fn is_blank(cells: &[impl AsRef<str>]) -> bool {
+    cells.iter().all(|cell| trim(cell.as_ref()).is_empty())
+}
+
+/// Whether a row is a remark, such as a footnote: some words in its first cell, and nothing else.
+pub(super) fn is_remark(cells: &[impl AsRef<str>]) -> bool {
+    let [first, rest @ ..] = cells else { return false };
+    is_blank(rest) && parse_any_number(trim(first.as_ref())).is_none()
+}
+
+/// The wanted columns of the rows seen so far.
+pub(super) struct Collector<'a> {
+    request: &'a Request<'a>,
+    width: usize,
+    columns: Vec<(usize, String, Text)>,
+    lines: Vec<u32>,
+    /// The label of the latest row, when it is one that a spreadsheet gives to totals.
+    total: Option<String>,
+}
+
+impl<'a> Collector<'a> {
+    pub fn new(request: &'a Request<'a>, header: &[String]) -> Result<Self, InputError> {
+        let names: Vec<&str> = header.iter().map(String::as_str).collect();
+        let column = |position: usize| (position, header[position].clone(), Text::default());
+        let columns = request.positions(&names)?.into_iter().map(column).collect();
+        Ok(Self { request, width: header.len(), columns, lines: Vec::new(), total: None })
+    }
+
+    /// Adds a row that is not blank. A remark becomes a row of missing values, so it is listed
+    /// among the dropped rows.
+    pub fn push(&mut self, line: usize, cells: &[impl AsRef<str>]) -> Result<(), InputError> {
+        const TOTALS: [&str; 6] = ["total", "totals", "grand total", "sum", "mean", "average"];
+        check_size(self.request.source, self.lines.len() + 1, 0)?;
+        let cells = if self.width > 1 && is_remark(cells) { &[] } else { cells };
+        for (position, _, text) in &mut self.columns {
+            text.push(self.request.unless_missing(cells.get(*position).map_or("", AsRef::as_ref)));
+        }
+        if let Some(first) = cells.first() {
+            let label = first.as_ref().trim_end_matches([':', ' ']);
+            let is_total = TOTALS.iter().any(|total| label.eq_ignore_ascii_case(total));
+            self.total = is_total.then(|| format!("row {line} is labelled \"{label}\""));
+        }
+        self.lines.push(u32::try_from(line).unwrap_or(u32::MAX));
+        Ok(())
+    }
+
+    pub fn finish(self) -> Result<Table, InputError> {
+        // In a first column that the model uses, such a word is a level or a stray word.
+        if let Some(total) = self.total.filter(|_| self.columns.iter().all(|c| c.0 > 0)) {
+            let problem = format!("{total}, so it looks like a summary, not data. Delete it");
+            return Err(self.request.error(problem));
+        }
+        let columns = self.columns.into_iter();
+        let columns = columns.map(|(_, name, text)| (name, Column(Cells::Text(text))));
+        Table::new(self.request.source, columns)?.with_lines(self.lines)
+    }
+}

@@ -1,0 +1,173 @@
+//! Named columns, and how their cells become numbers or levels.
+
+mod cell;
+mod column;
+mod levels;
+mod numbers;
+mod values;
+
+use std::fmt::Display;
+
+pub use cell::DecimalMark;
+#[cfg(any(feature = "csv", feature = "xlsx"))]
+pub(crate) use cell::trim;
+pub(crate) use cell::{parse_any_number, parse_logical};
+pub use column::Column;
+pub(crate) use column::{Cells, Text};
+pub use levels::LevelMerge;
+pub(crate) use levels::{CaseRule, Levels, NO_LEVEL, find_level};
+pub(crate) use values::Values;
+
+use crate::error::listed;
+use crate::{InputError, MAX_COLUMNS, MAX_ROWS};
+
+/// Named columns of equal length, which know where they came from.
+///
+/// ```
+/// use hazbayes_data::{Column, Table};
+///
+/// let table = Table::new("trial", [
+///     ("time", Column::numeric(vec![5.0, 8.0, f64::NAN])),
+///     ("arm", Column::text(["drug", "placebo", "drug"])),
+/// ])?;
+/// assert_eq!(table.rows(), 3);
+/// # Ok::<(), hazbayes_data::InputError>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Table {
+    source: String,
+    columns: Vec<(String, Column)>,
+    rows: usize,
+    lines: Option<Vec<u32>>,
+    /// What the source calls its rows: `line` in a text file, otherwise `row`.
+    line_word: &'static str,
+    decimal_mark: Option<DecimalMark>,
+    /// Whether the source is of a kind that decimal-comma locales write, where `1.234` may be 1234.
+    points_may_group: bool,
+}
+
+impl Table {
+    /// A table in memory. `source` names it in messages, and its rows are numbered from 1.
+    pub fn new(
+        source: impl Into<String>,
+        columns: impl IntoIterator<Item = (impl Into<String>, Column)>,
+    ) -> Result<Self, InputError> {
+        let columns: Vec<(String, Column)> =
+            columns.into_iter().map(|(name, column)| (name.into(), column)).collect();
+        let table = Self {
+            source: source.into(),
+            rows: columns.first().map_or(0, |(_, column)| column.len()),
+            columns,
+            lines: None,
+            line_word: "row",
+            decimal_mark: None,
+            points_may_group: false,
+        };
+        check_size(&table.source, table.rows, table.columns.len())?;
+        for (name, column) in &table.columns {
+            if column.len() != table.rows {
+                let (found, rows) = (column.len(), table.rows);
+                return Err(table.error(format!("`{name}` has {found} values for {rows} rows")));
+            }
+            if !column.codes_are_valid() {
+                return Err(table.error(format!("the factor `{name}` has a code with no level")));
+            }
+        }
+        Ok(table)
+    }
+
+    /// Numbers the rows for messages, as when they are a subset of the user's data frame.
+    /// A table with no columns gets one row for each number.
+    pub fn with_lines(mut self, lines: Vec<u32>) -> Result<Self, InputError> {
+        if !self.columns.is_empty() && lines.len() != self.rows {
+            return Err(self.error(format!("{} row numbers for {} rows", lines.len(), self.rows)));
+        }
+        check_size(&self.source, lines.len(), self.columns.len())?;
+        self.rows = lines.len();
+        self.lines = Some(lines);
+        Ok(self)
+    }
+
+    /// Says how numbers in text columns are written, where the cells alone leave it open.
+    pub fn with_decimal_mark(mut self, mark: DecimalMark) -> Self {
+        self.decimal_mark = Some(mark);
+        self
+    }
+
+    /// Marks the table as read from text with this delimiter.
+    #[cfg(feature = "csv")]
+    pub(crate) fn delimited_by(mut self, delimiter: u8) -> Self {
+        self.line_word = "line";
+        self.points_may_group = delimiter != b',';
+        self
+    }
+
+    /// The name of the file or data frame.
+    pub fn source(&self) -> &str {
+        &self.source
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The names of the columns, in order.
+    pub fn names(&self) -> Vec<&str> {
+        self.columns.iter().map(|(name, _)| name.as_str()).collect()
+    }
+
+    /// The line or row of the source, from 1, that holds `row`, from 0.
+    ///
+    /// # Panics
+    /// If the table has no such row.
+    pub fn line(&self, row: usize) -> u32 {
+        self.lines.as_ref().map_or(row as u32 + 1, |lines| lines[row])
+    }
+
+    /// The column with this name; the error gives the nearest name.
+    pub fn column(&self, name: &str) -> Result<&Column, InputError> {
+        Ok(&self.columns[find_column(&self.source, name, &self.names())?].1)
+    }
+
+    /// Rows as the user would look them up, such as `lines 4, 9`.
+    pub(crate) fn locate(&self, rows: &[usize]) -> String {
+        let plural = if rows.len() == 1 { "" } else { "s" };
+        format!("{}{plural} {}", self.line_word, listed(rows.iter().map(|&row| self.line(row))))
+    }
+
+    pub(crate) fn error(&self, problem: impl Display) -> InputError {
+        InputError::new(&self.source, problem)
+    }
+
+    pub(crate) fn cell_error(&self, name: &str, row: usize, problem: impl Display) -> InputError {
+        InputError::Cell {
+            place: format!("{}, {}", self.source, self.locate(&[row])),
+            column: name.to_owned(),
+            value: self.column(name).map(|column| column.cell(row)).unwrap_or_default(),
+            problem: problem.to_string(),
+        }
+    }
+}
+
+/// The position of the one column called `wanted`.
+pub(crate) fn find_column(source: &str, wanted: &str, names: &[&str]) -> Result<usize, InputError> {
+    let mut positions = (0..names.len()).filter(|&position| names[position] == wanted);
+    match (positions.next(), positions.next()) {
+        (Some(position), None) => Ok(position),
+        (None, _) => Err(InputError::unknown_column(source, wanted, names)),
+        (Some(first), Some(second)) => {
+            let both = format!("columns {} and {}", first + 1, second + 1);
+            Err(InputError::new(source, format!("{both} are both named `{wanted}`. Rename one")))
+        }
+    }
+}
+
+pub(crate) fn check_size(source: &str, rows: usize, columns: usize) -> Result<(), InputError> {
+    for (count, limit, what) in [(rows, MAX_ROWS, "rows"), (columns, MAX_COLUMNS, "columns")] {
+        if count > limit {
+            return Err(InputError::new(source, format!("more than the limit of {limit} {what}")));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,101 @@
+//! Reading a column as numbers, with one decimal mark for all its cells.
+
+use super::cell::{DecimalMark, looks_like_date, parse_any_number};
+use super::{Cells, Table, Text};
+use crate::InputError;
+
+const DATE_ADVICE: &str = "Subtract the start date, to give a duration such as days";
+
+impl Table {
+    /// A column as numbers, with NaN for a missing cell.
+    pub fn numbers(&self, name: &str) -> Result<Vec<f64>, InputError> {
+        match &self.column(name)?.0 {
+            Cells::Numeric(values) => Ok(values.clone()),
+            Cells::Text(text) => {
+                self.parse_numbers(name, text)?.ok_or_else(|| self.not_numbers(name, text))
+            }
+            Cells::Factor { .. } => Err(self.error(format!(
+                "column `{name}` is a factor, but numbers are needed. Convert it to numbers"
+            ))),
+            Cells::Dates(_) => Err(self.dates_error(name)),
+        }
+    }
+
+    /// The numbers in a text column, unless some cell is not one.
+    pub(super) fn parse_numbers(
+        &self,
+        name: &str,
+        text: &Text,
+    ) -> Result<Option<Vec<f64>>, InputError> {
+        if let Some(mark) = self.decimal_mark {
+            return Ok(parse_all(text, mark));
+        }
+        let Some(numbers) = parse_all(text, DecimalMark::Point) else {
+            return Ok(parse_all(text, DecimalMark::Comma));
+        };
+        let Some((row, cell)) = text.present().find(|(_, cell)| cell.contains(['.', ','])) else {
+            return Ok(Some(numbers));
+        };
+        let Some(with_commas) = parse_all(text, DecimalMark::Comma) else {
+            return Ok(Some(numbers));
+        };
+        // Every mark here is followed by three digits. It is taken for a decimal mark when the
+        // rest of the table agrees, but never for a thousands separator without being told.
+        let marks = [DecimalMark::Point, DecimalMark::Comma];
+        let used = marks.map(|mark| text.present().any(|(_, cell)| cell.contains(mark.symbol())));
+        match (used, marks.map(|mark| self.proves(mark))) {
+            ([true, false], [point, false]) if point || !self.points_may_group => Ok(Some(numbers)),
+            ([false, true], [false, true]) => Ok(Some(with_commas)),
+            _ => {
+                let (point, comma) = (numbers[row], with_commas[row]);
+                let problem = format!(
+                    "is ambiguous: pass --decimal point to read {cell} as {point}, \
+                     or --decimal comma to read it as {comma}"
+                );
+                Err(self.cell_error(name, row, problem))
+            }
+        }
+    }
+
+    /// Whether some cell is a number with this decimal mark only.
+    fn proves(&self, mark: DecimalMark) -> bool {
+        let only = |cell| mark.parse(cell).is_some() && mark.other().parse(cell).is_none();
+        self.columns.iter().any(|(_, column)| match &column.0 {
+            Cells::Text(text) => text.present().any(|(_, cell)| only(cell)),
+            _ => false,
+        })
+    }
+
+    /// Names the first cell that keeps a text column from being numbers.
+    pub(super) fn not_numbers(&self, name: &str, text: &Text) -> InputError {
+        let failures =
+            |mark: DecimalMark| text.present().filter(move |(_, cell)| mark.parse(cell).is_none());
+        let (point, comma) = (DecimalMark::Point, DecimalMark::Comma);
+        let commoner =
+            if failures(comma).count() < failures(point).count() { comma } else { point };
+        let mark = self.decimal_mark.unwrap_or(commoner);
+        let (row, cell) = failures(mark).next().unwrap_or_default();
+        let problem = if looks_like_date(cell) {
+            format!("is a date, but a number is needed. {DATE_ADVICE}")
+        } else if parse_any_number(cell).is_some() {
+            let symbol = mark.symbol();
+            format!("is not a number when `{symbol}` is the decimal mark. Use one mark throughout")
+        } else {
+            "is not a number. Correct the cell, or name it with --missing if it stands for no value"
+                .to_owned()
+        };
+        self.cell_error(name, row, problem)
+    }
+
+    pub(super) fn dates_error(&self, name: &str) -> InputError {
+        self.error(format!("column `{name}` holds dates, but numbers are needed. {DATE_ADVICE}"))
+    }
+}
+
+fn parse_all(text: &Text, mark: DecimalMark) -> Option<Vec<f64>> {
+    let mut numbers = Vec::with_capacity(text.cells().len());
+    for cell in text.cells() {
+        numbers.push(cell.map_or(Some(f64::NAN), |cell| mark.parse(cell))?);
+    }
+    Some(numbers)
+}
