@@ -45,3 +45,14 @@ pub fn log_gamma_draw(shape: f64, rng: &mut Rng) -> f64 {
 pub fn accept(log_ratio: f64, rng: &mut Rng) -> bool {
     log_ratio >= 0.0 || log_ratio > -exponential(rng)
 }
+
+/// A standard exponential draw, given that it is below `limit`.
+#[inline]
+pub fn truncated_exponential(limit: f64, rng: &mut Rng) -> f64 {
+    if limit < 1e-4 {
+        return -(rng.random::<f64>() * (-limit).exp_m1()).ln_1p();
+    }
+    // The distribution has no memory, so the remainder on division by the limit has the same law.
+    let (draw, limit) = (exponential(rng), limit.min(f64::MAX));
+    (draw - limit * f64::from((draw / limit) as u32)).max(0.0)
+}

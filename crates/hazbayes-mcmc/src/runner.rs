@@ -121,6 +121,11 @@ pub enum RunError {
     /// The monitor asked to stop.
     #[error("interrupted")]
     Interrupted,
+    /// The density is zero or undefined where the search for its peak begins.
+    #[error(
+        "the posterior density is zero at the starting values; check the bounds and the priors"
+    )]
+    ImpossibleStart,
     /// There are no chains, draws or quantities.
     #[error("chains, draws and thinning must each be at least 1")]
     Empty,

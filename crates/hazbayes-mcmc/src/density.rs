@@ -1,0 +1,20 @@
+/// A density on ℝⁿ, known up to a constant. Any `FnMut(&[f64]) -> f64` is one.
+pub trait LogDensity {
+    /// The log density. NaN and −∞ both mean that the point is impossible.
+    fn log_density(&mut self, point: &[f64]) -> f64;
+}
+
+impl<F: FnMut(&[f64]) -> f64> LogDensity for F {
+    fn log_density(&mut self, point: &[f64]) -> f64 {
+        self(point)
+    }
+}
+
+/// A density with a gradient.
+pub trait Gradient: LogDensity {
+    /// The log density, writing its gradient to `gradient` wherever it is finite.
+    ///
+    /// A gradient that is only approximate slows the samplers here but does not bias them, as
+    /// long as it depends on nothing but the point.
+    fn gradient(&mut self, point: &[f64], gradient: &mut [f64]) -> f64;
+}

@@ -1,0 +1,182 @@
+//! The three ways to run a chain from a Laplace approximation.
+
+use rayon::prelude::*;
+
+use super::Laplace;
+use super::whitened::Whitened;
+use crate::{
+    AdaptiveNuts, Arms, Gradient, Independence, LogDensity, MetropolisHastings, Rng, dot, normal,
+    stream,
+};
+
+const PILOT_DRAWS: usize = 128;
+/// Below this acceptance rate, following the gradient is cheaper and safer.
+const LEAST_ACCEPTANCE: f64 = 0.45;
+
+/// How a [`LatentChain`] moves.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Method {
+    /// Independent proposals from the approximation.
+    Independence {
+        /// The expected acceptance rate, which sets how many proposals make an iteration.
+        acceptance: f64,
+    },
+    /// The No-U-Turn sampler, on the whitened posterior.
+    Nuts,
+    /// ARMS on each coordinate in turn.
+    Arms,
+}
+
+impl Method {
+    /// The warm-up iterations that the method needs.
+    pub fn warmup(self) -> usize {
+        match self {
+            Self::Independence { .. } => 20,
+            Self::Nuts => 250,
+            Self::Arms => 200,
+        }
+    }
+}
+
+impl<D: Gradient + Clone + Send + Sync> Laplace<D> {
+    /// Tries draws from the approximation, and picks the faster of independent proposals and NUTS.
+    pub fn fastest_method(&self) -> Method {
+        let log_weight = |whitened: &mut Whitened<D>, draw: usize| {
+            let u = self.standard_normal(&mut stream(1, &[draw as u64]));
+            (whitened.log_density(&u) + 0.5 * dot(&u, &u)).max(f64::NEG_INFINITY)
+        };
+        let pilot = (0..PILOT_DRAWS).into_par_iter().map_init(|| Whitened::new(self), log_weight);
+        let mut logs: Vec<f64> = pilot.collect();
+        logs.sort_by(|a, b| b.total_cmp(a));
+        // The rate is the mean over pairs of the smaller weight, relative to the mean weight.
+        let weights = logs.iter().map(|log| (log - logs[0]).exp());
+        let smaller: f64 =
+            weights.clone().enumerate().map(|(i, weight)| 2.0 * i as f64 * weight).sum();
+        let acceptance = smaller / ((PILOT_DRAWS - 1) as f64 * weights.sum::<f64>());
+        if acceptance >= LEAST_ACCEPTANCE {
+            Method::Independence { acceptance }
+        } else {
+            Method::Nuts
+        }
+    }
+
+    fn standard_normal(&self, rng: &mut Rng) -> Vec<f64> {
+        (0..self.whitened_dimension()).map(|_| normal(rng)).collect()
+    }
+
+    /// A chain that starts from a draw of the approximation.
+    pub fn chain(&self, method: Method, rng: &mut Rng) -> LatentChain<'_, D> {
+        let mut whitened = Whitened::new(self);
+        let mut u = self.standard_normal(rng);
+        let mut mode = vec![0.0; u.len()];
+        whitened.whiten(&self.mode, &mut mode);
+        for _ in 0..60 {
+            if whitened.log_density(&u).is_finite() {
+                break;
+            }
+            u.iter_mut().zip(&mode).for_each(|(u, mode)| *u = 0.5 * (*u + mode));
+        }
+        LatentChain(match method {
+            Method::Independence { acceptance } => Kernel::Independence {
+                proposal: Independence::new(u.len(), (0.4 * (1.0 - acceptance)).max(0.02)),
+                proposals: (1.25 / acceptance.powi(2)).max(1.0) as usize,
+                state: MetropolisHastings::new(u, &mut whitened),
+                whitened,
+            },
+            Method::Nuts => Kernel::Nuts(AdaptiveNuts::new(whitened, u)),
+            Method::Arms => Kernel::Arms(Gibbs {
+                point: whitened.locate_copy(&u),
+                whitened,
+                u,
+                arms: Arms::default(),
+            }),
+        })
+    }
+}
+
+/// A chain on a posterior that a [`Laplace`] approximates.
+#[derive(Clone, Debug)]
+pub struct LatentChain<'a, D>(Kernel<'a, D>);
+
+#[derive(Clone, Debug)]
+#[expect(clippy::large_enum_variant, reason = "there is one value for each chain")]
+enum Kernel<'a, D> {
+    Independence {
+        whitened: Whitened<'a, D>,
+        state: MetropolisHastings,
+        proposal: Independence,
+        proposals: usize,
+    },
+    Nuts(AdaptiveNuts<Whitened<'a, D>>),
+    Arms(Gibbs<'a, D>),
+}
+
+impl<D: Gradient> LatentChain<'_, D> {
+    /// A warm-up iteration, after `done` of `total`.
+    pub fn warm_up(&mut self, done: usize, total: usize, rng: &mut Rng) {
+        match &mut self.0 {
+            Kernel::Nuts(nuts) => nuts.warm_up(done, total, rng),
+            _ => _ = self.step(rng),
+        }
+    }
+
+    /// An iteration; false if the point is certainly unchanged.
+    pub fn step(&mut self, rng: &mut Rng) -> bool {
+        match &mut self.0 {
+            Kernel::Independence { whitened, state, proposal, proposals } => {
+                return (0..*proposals).filter(|_| state.step(whitened, proposal, rng)).count() > 0;
+            }
+            Kernel::Nuts(nuts) => nuts.step(rng),
+            Kernel::Arms(gibbs) => gibbs.sweep(rng),
+        }
+        true
+    }
+
+    /// The chain's copy of the density, the current point, and σ.
+    pub fn state(&mut self) -> (&mut D, &[f64], f64) {
+        let (whitened, u) = match &mut self.0 {
+            Kernel::Independence { whitened, state, .. } => (whitened, state.point()),
+            Kernel::Nuts(nuts) => nuts.state(),
+            Kernel::Arms(gibbs) => (&mut gibbs.whitened, gibbs.u.as_slice()),
+        };
+        whitened.locate(u);
+        (&mut whitened.density, &whitened.point, whitened.log_size.exp())
+    }
+}
+
+#[derive(Clone, Debug)]
+struct Gibbs<'a, D> {
+    whitened: Whitened<'a, D>,
+    /// The same state in the density's coordinates and in whitened ones.
+    point: Vec<f64>,
+    u: Vec<f64>,
+    arms: Arms,
+}
+
+impl<D: LogDensity> Gibbs<'_, D> {
+    fn sweep(&mut self, rng: &mut Rng) {
+        let Self { whitened, point, u, arms } = self;
+        let Laplace { layout, mode, widths, .. } = whitened.laplace;
+        let tau = whitened.locate(u);
+        for i in 0..point.len() {
+            let current = point[i];
+            let conditional = |x: f64| {
+                point[i] = x;
+                whitened.density.log_density(point) - 0.5 * tau * layout.roughness(point)
+            };
+            point[i] =
+                arms.step(current, Arms::REAL_LINE, (mode[i], 1.5 * widths[i]), conditional, rng);
+        }
+        whitened.whiten(point, u);
+        // Given the blocks themselves σ could hardly move, so they move with it.
+        if let Some(&current) = u.get(point.len()) {
+            let conditional = |x: f64| {
+                u[point.len()] = x;
+                whitened.log_density(u)
+            };
+            u[point.len()] = arms.step(current, Arms::REAL_LINE, (0.0, 1.0), conditional, rng);
+            whitened.locate(u);
+            point.copy_from_slice(&whitened.point);
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! Sampling smooth posteriors through a Laplace approximation.
+//!
+//! A point is a run of equal *blocks*, which interact only through the *globals* that follow them.
+//! Each block may have a random-walk prior of unknown size. The approximation is a change of
+//! variables under which the posterior is nearly standard normal at every size of the walk, so the
+//! usual funnel between that size and the blocks does not arise. The samplers are exact however
+//! poor the approximation is.
+
+mod chains;
+mod curvature;
+mod fit;
+mod gaussian;
+mod whitened;
+
+pub use chains::{LatentChain, Method};
+pub use fit::Laplace;
+
+/// The shape of a point.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Layout {
+    /// The number of blocks.
+    pub blocks: usize,
+    /// The coordinates in each block, at least 1.
+    pub block_length: usize,
+    /// The coordinates after the blocks.
+    pub globals: usize,
+    /// A prior that multiplies the density.
+    pub walk: Option<Walk>,
+}
+
+/// A normal random walk along each block, whose size σ has an exponential prior.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Walk {
+    /// The variance of each step, over σ².
+    pub step_shares: Vec<f64>,
+    /// The prior mean of σ.
+    pub mean_size: f64,
+}
+
+impl Layout {
+    fn locals(&self) -> usize {
+        self.blocks * self.block_length
+    }
+
+    fn dimension(&self) -> usize {
+        self.locals() + self.globals
+    }
+
+    /// The sum over all steps of the squared step over its share.
+    fn roughness(&self, point: &[f64]) -> f64 {
+        let Some(walk) = &self.walk else { return 0.0 };
+        let blocks = point[..self.locals()].chunks_exact(self.block_length);
+        let steps = blocks.flat_map(|block| block.windows(2).zip(&walk.step_shares));
+        steps.map(|(pair, share)| (pair[1] - pair[0]).powi(2) / share).sum()
+    }
+
+    /// The log prior of ln σ with the walk's normalising constant, and its derivative.
+    fn size_prior(&self, log_size: f64) -> (f64, f64) {
+        let Some(walk) = &self.walk else { return (0.0, 0.0) };
+        let power = 1.0 - (self.blocks * walk.step_shares.len()) as f64;
+        let ratio = log_size.exp() / walk.mean_size;
+        (power * log_size - ratio, power - ratio)
+    }
+}

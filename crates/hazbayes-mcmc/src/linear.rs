@@ -1,0 +1,34 @@
+use nalgebra::DMatrix;
+
+/// For a precision matrix `A`, the upper-triangular `V` with `V'AV = I`, and its inverse.
+///
+/// `A` comes from differences of gradients, so it is first made symmetric and, where it is not
+/// positive definite, given the smallest tried ridge that makes it so.
+pub(crate) fn whitener(precision: &DMatrix<f64>) -> [DMatrix<f64>; 2] {
+    let identity = DMatrix::identity(precision.nrows(), precision.nrows());
+    let symmetric = (precision + precision.transpose()) / 2.0;
+    let ridge = DMatrix::from_diagonal(&symmetric.diagonal().map(|value| value.abs() + 1e-6));
+    let factor = [0.0, 1e-4, 1e-3, 0.01, 0.1, 0.3, 1.2, 3.0, 10.0, 1e2, 1e4]
+        .into_iter()
+        .find_map(|size| (&symmetric + &ridge * size).cholesky());
+    let inverse = factor.map_or(identity.clone(), |factor| factor.l().transpose());
+    [inverse.solve_upper_triangular(&identity).unwrap_or(identity), inverse]
+}
+
+/// Adds `matrix · x` to `y`.
+#[inline]
+pub(crate) fn add_product(y: &mut [f64], matrix: &DMatrix<f64>, x: &[f64]) {
+    if !y.is_empty() {
+        for (column, &x) in matrix.as_slice().chunks_exact(y.len()).zip(x) {
+            crate::add_scaled(y, x, column);
+        }
+    }
+}
+
+/// Writes `matrix' · x` to `y`.
+#[inline]
+pub(crate) fn transposed_product(y: &mut [f64], matrix: &DMatrix<f64>, x: &[f64]) {
+    for (j, y) in y.iter_mut().enumerate() {
+        *y = crate::dot(&matrix.as_slice()[j * x.len()..][..x.len()], x);
+    }
+}
