@@ -35,8 +35,14 @@ fn time_of(instant: Instant) -> f64 {
 
 /// A row's entry, left end and right end. An exact event lies between an instant and its time.
 fn instants(row: &Observation) -> [Instant; 3] {
-    let left = at(row.left()) - u64::from(row.censoring() == Censoring::Exact);
-    [at(row.entry()).min(left), left, at(row.right())]
+    // A row with no delayed entry is at risk of an event at time 0 too.
+    let entry = at(row.entry()) - u64::from(row.entry() == 0.0);
+    let left = match row.censoring() {
+        Censoring::Exact => at(row.left()) - 1,
+        Censoring::Left => entry,
+        Censoring::Right | Censoring::Interval => at(row.left()),
+    };
+    [entry.min(left), left, at(row.right())]
 }
 
 impl Problem {

@@ -69,7 +69,9 @@ impl<'a> Collector<'a> {
     pub fn push(&mut self, line: usize, cells: &[impl AsRef<str>]) -> Result<(), InputError> {
         const TOTALS: [&str; 6] = ["total", "totals", "grand total", "sum", "mean", "average"];
         check_size(self.request.source, self.lines.len() + 1, 0)?;
-        let cells = if self.width > 1 && is_remark(cells) { &[] } else { cells };
+        // With few columns wanted, a full row that holds one word may well be data.
+        let incomplete = cells.len() < self.width || self.columns.len() > 2;
+        let cells = if incomplete && is_remark(cells) { &[] } else { cells };
         for (position, _, text) in &mut self.columns {
             text.push(self.request.unless_missing(cells.get(*position).map_or("", AsRef::as_ref)));
         }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::hash::Hash;
 
 use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
 
 use super::{Cells, Table, Text};
 use crate::error::{listed, quoted};
@@ -12,7 +13,7 @@ use crate::{InputError, quote_name};
 /// The code of a missing cell.
 pub(crate) const NO_LEVEL: u32 = u32::MAX;
 
-/// Spellings that differ only in case or spacing and were read as one level.
+/// Spellings that differ only in case, spacing or Unicode form and were read as one level.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LevelMerge {
     /// The column.
@@ -43,8 +44,10 @@ impl CaseRule {
     }
 }
 
+/// A label without its case, extra spaces, final full stop or choice of Unicode form.
 fn fold(label: &str) -> String {
-    label.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ")
+    let plain = label.nfkc().collect::<String>().to_lowercase();
+    plain.trim_end_matches('.').split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// Whether case may carry meaning, as in the genotypes `Aa` and `AaBb`: one or two letters in use.
@@ -186,7 +189,7 @@ impl Table {
             if !case.merges(&level) {
                 let others = group.iter().filter(|&&other| other != group[1]);
                 let problem = format!(
-                    "differs only in case from {}. Write factor({}) to keep them apart, \
+                    "differs only in case or form from {}. Write factor({}) to keep them apart, \
                      or pass --ignore-case {name} to make them one level",
                     listed(others.map(|&other| quoted(&labels[other]))),
                     quote_name(name),
