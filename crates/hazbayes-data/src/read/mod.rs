@@ -57,6 +57,15 @@ impl Request<'_> {
         if self.options.missing.iter().any(|word| word == cell.trim()) { "" } else { cell }
     }
 
+    /// A typed number as text that reads back unchanged under the decimal mark the user chose.
+    #[cfg(any(feature = "xlsx", feature = "parquet"))]
+    fn spell(&self, number: impl ToString) -> String {
+        match self.options.decimal_mark {
+            Some(DecimalMark::Comma) => number.to_string().replace('.', ","),
+            _ => number.to_string(),
+        }
+    }
+
     /// Runs a binary format's reader, whose library may panic on a damaged file.
     #[cfg(any(feature = "xlsx", feature = "parquet"))]
     fn guard(&self, read: impl FnOnce() -> Result<Table, InputError>) -> Result<Table, InputError> {

@@ -75,7 +75,7 @@ impl Builder {
             (Cells::Text(text), Field::Bytes(cell)) => {
                 text.push(request.unless_missing(&String::from_utf8_lossy(cell.data())));
             }
-            (Cells::Text(text), _) => text.push(request.unless_missing(&field.to_string())),
+            (Cells::Text(text), _) => text.push(request.unless_missing(&request.spell(field))),
             (Cells::Dates(rows), _) => *rows += 1,
             (Cells::Factor { .. }, _) => {}
         }

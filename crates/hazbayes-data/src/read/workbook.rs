@@ -2,7 +2,7 @@
 
 use std::io::Cursor;
 
-use calamine::{Data, Range, Reader, open_workbook_auto_from_rs};
+use calamine::{Data, Reader, open_workbook_auto_from_rs};
 
 use super::Request;
 use super::records::{Collector, HEADER_SEARCH_ROWS, is_blank};
@@ -26,8 +26,8 @@ pub(super) fn read(bytes: &[u8], request: &Request) -> Result<Table, InputError>
     let mut sheets = Vec::new();
     for name in names {
         let cells = workbook.worksheet_range(&name).map_err(unreadable)?;
-        let candidates = cells.rows().take(HEADER_SEARCH_ROWS).map(texts).enumerate();
-        if let Some((row, header)) = request.best_header(candidates) {
+        let candidates = cells.rows().take(HEADER_SEARCH_ROWS).map(|row| texts(row, request));
+        if let Some((row, header)) = request.best_header(candidates.enumerate()) {
             sheets.push(((name, cells, row), header));
         }
     }
@@ -39,25 +39,24 @@ pub(super) fn read(bytes: &[u8], request: &Request) -> Result<Table, InputError>
         let names = listed(complete);
         return Err(request.error(format!("sheets {names} all fit. Choose one with --sheet")));
     }
-    let ((_, cells, row), header) =
+    let ((_, cells, header_row), header) =
         request.best_header(sheets.into_iter()).ok_or_else(|| request.error("it is empty"))?;
-    collect(&cells, row, Collector::new(request, &header)?)
-}
 
-fn collect(cells: &Range<Data>, header: usize, mut into: Collector) -> Result<Table, InputError> {
+    let mut collector = Collector::new(request, &header)?;
     let first_row = cells.start().map_or(0, |(row, _)| row as usize) + 1;
-    for (index, row) in cells.rows().enumerate().skip(header + 1) {
-        let row = texts(row);
+    for (index, row) in cells.rows().enumerate().skip(header_row + 1) {
+        let row = texts(row, request);
         if !is_blank(&row) {
-            into.push(first_row + index, &row)?;
+            collector.push(first_row + index, &row)?;
         }
     }
-    into.finish()
+    collector.finish()
 }
 
 /// A row as text. Numbers keep every digit, and dates stay recognisable as dates.
-fn texts(row: &[Data]) -> Vec<String> {
+fn texts(row: &[Data], request: &Request) -> Vec<String> {
     let text = |cell: &Data| match cell {
+        Data::Float(number) => request.spell(number),
         Data::Bool(value) => value.to_string().to_uppercase(),
         Data::DateTime(date) => {
             let (year, month, day, ..) = date.to_ymd_hms_milli();

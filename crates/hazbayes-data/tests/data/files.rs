@@ -143,6 +143,14 @@ fn a_workbook_gives_the_same_data() {
 }
 
 #[test]
+fn a_decimal_mark_leaves_typed_numbers_alone() {
+    let (decimal_mark, sheet) = (Some(DecimalMark::Comma), Some("Trial".into()));
+    let options = ReadOptions { decimal_mark, sheet, ..ReadOptions::default() };
+    assert_eq!(load_with(WORKBOOK, options.clone()), load(CLEAN));
+    assert_eq!(load_with(PARQUET, options), load(CLEAN));
+}
+
+#[test]
 fn parquet_gives_the_same_data() {
     assert_eq!(load(PARQUET), load(CLEAN));
     let all = Table::from_bytes("trial.parquet", PARQUET, &[], &ReadOptions::default());
