@@ -1,18 +1,29 @@
 //! Hazard models.
 
+mod batches;
+mod criteria;
 mod error;
+mod forecast;
 mod hazard;
 mod model;
 mod posterior;
+mod predict;
 mod scales;
 mod simd;
 mod spec;
+mod subject;
+#[cfg(test)]
+mod synthetic;
 mod validate;
 
+pub use criteria::{
+    Criteria, MOST_DRAWS_USED, Pointwise, criteria, criteria_monitored, total_and_error,
+};
 pub use error::ModelError;
 pub use hazard::{row_log_likelihood, shift_log_hazard};
 pub use model::{MAX_CELLS, Model};
 pub use posterior::{Jumps, Parameter, Posterior, Structure};
+pub use predict::{Contrast, Estimate, MAX_TIMES, Predictor, Profile, Quantity};
 pub use scales::Scales;
 pub use spec::{
     BaselinePrior, Bounds, CoefficientPrior, Constraint, MAX_CHAINS, MAX_ITERATIONS, ModelSpec,

@@ -1,0 +1,254 @@
+//! Criteria for choosing between models, all from the observed-data likelihood.
+
+use fearless_simd::prelude::*;
+use hazbayes_data::{Censoring, Dataset};
+use hazbayes_mcmc::{Monitor, dot, pareto_k_limit, pareto_smooth};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::batches::in_batches;
+use crate::error::require;
+use crate::simd::{LANES, exp, exp_m1, ln};
+use crate::subject::{HazardDraws, Subject, add_multiple, update};
+use crate::{ModelError, Posterior};
+
+/// Criteria and predictions use at most this many draws, evenly spaced.
+pub const MOST_DRAWS_USED: usize = 4000;
+/// With more subjects than this, none has much influence, and a quarter of the draws is enough.
+const MANY_SUBJECTS: f64 = 100_000.0;
+
+/// Criteria of one fit. Subjects, not rows, are left out.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Criteria {
+    /// The log pseudo-marginal likelihood, that is the sum of log CPO. Higher is better.
+    pub lpml: f64,
+    /// The deviance information criterion. Lower is better.
+    ///
+    /// Its plug-in is each subject's posterior mean hazard, which does not depend on units or on
+    /// how the model is written, and is positive at every γ.
+    pub dic: f64,
+    /// DIC's effective number of parameters.
+    pub p_dic: f64,
+    /// The widely applicable information criterion, on the deviance scale. Lower is better.
+    pub waic: f64,
+    /// WAIC's effective number of parameters.
+    pub p_waic: f64,
+    /// The expected log predictive density by PSIS-LOO. Higher is better.
+    pub elpd_loo: f64,
+    /// The standard error of `elpd_loo`.
+    pub se_elpd_loo: f64,
+    /// PSIS-LOO's effective number of parameters.
+    pub p_loo: f64,
+    /// The number of subjects, counting weights.
+    pub subjects: f64,
+    /// The number of draws used.
+    pub draws: usize,
+    /// Above this Pareto k, a subject's leave-one-out values are unreliable.
+    pub pareto_k_limit: f64,
+    /// The number of subjects above that limit, counting weights.
+    pub high_pareto_k: f64,
+    /// Each subject's part, in the order of their numbers. It is not serialised.
+    #[serde(skip)]
+    pub pointwise: Vec<Pointwise>,
+}
+
+/// One subject's part in the [`Criteria`].
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Pointwise {
+    /// How many identical subjects this one stands for.
+    pub weight: f64,
+    /// The log of the conditional predictive ordinate.
+    pub log_cpo: f64,
+    /// The leave-one-out log predictive density, by PSIS.
+    pub elpd_loo: f64,
+    /// The Pareto k of its importance ratios.
+    pub pareto_k: f64,
+}
+
+/// The total of `(weight, value)` pairs over subjects, and its standard error.
+pub fn total_and_error(parts: impl Iterator<Item = (f64, f64)> + Clone) -> (f64, f64) {
+    let count: f64 = parts.clone().map(|(weight, _)| weight).sum();
+    let total: f64 = parts.clone().map(|(weight, value)| weight * value).sum();
+    let squares: f64 = parts.map(|(weight, value)| weight * (value - total / count).powi(2)).sum();
+    (total, (squares * count / (count - 1.0).max(1.0)).sqrt())
+}
+
+/// The criteria of a posterior, given the data that it was fitted to.
+pub fn criteria(posterior: &Posterior, data: &Dataset) -> Result<Criteria, ModelError> {
+    criteria_monitored(posterior, data, &())
+}
+
+/// [`criteria`], with progress counted in distinct subjects, and open to interruption.
+pub fn criteria_monitored(
+    posterior: &Posterior,
+    data: &Dataset,
+    monitor: &dyn Monitor,
+) -> Result<Criteria, ModelError> {
+    let scales = &posterior.structure().scales;
+    require(
+        scales.covariates() == data.covariates().len() && scales.strata() >= data.stratum_count(),
+        "the posterior was fitted to other covariates or strata",
+    )?;
+    let subject_of = |row: usize| data.subjects().map_or(row, |subjects| subjects[row] as usize);
+    let mut rows: Vec<usize> = (0..data.rows()).collect();
+    rows.sort_by_key(|&row| subject_of(row));
+    let mut subjects: Vec<&[usize]> =
+        rows.chunk_by(|&a, &b| subject_of(a) == subject_of(b)).collect();
+    let weights: Vec<f64> = subjects.iter().map(|rows| copies(data, rows)).collect();
+    let count: f64 = weights.iter().sum();
+    let most = if count > MANY_SUBJECTS { MOST_DRAWS_USED / 4 } else { MOST_DRAWS_USED };
+    let draws = HazardDraws::new(posterior, most);
+
+    subjects.par_sort_unstable_by(|a, b| content(data, a).cmp(content(data, b)));
+    let alike: Vec<&[&[usize]]> =
+        subjects.chunk_by(|a, b| content(data, a).eq(content(data, b))).collect();
+    let scores = in_batches(&alike, monitor, |batch| {
+        let mut scorer = Scorer::new(&draws, data);
+        batch.iter().map(|group| scorer.score(group[0])).collect::<Vec<Score>>()
+    })?;
+
+    let mut pointwise = vec![Pointwise::default(); weights.len()];
+    let [mut mean, mut variance, mut plug_in, mut lppd] = [0.0; 4];
+    for (group, score) in alike.iter().zip(scores.iter().flatten()) {
+        for subject in group.iter().map(|rows| subject_of(rows[0])) {
+            let weight = weights[subject];
+            pointwise[subject] = Pointwise { weight, ..score.left_out };
+            mean += weight * score.mean;
+            variance += weight * score.variance;
+            plug_in += weight * score.plug_in;
+            lppd += weight * score.log_mean;
+        }
+    }
+    let (elpd_loo, se_elpd_loo) = total_and_error(pointwise.iter().map(|p| (p.weight, p.elpd_loo)));
+    let limit = pareto_k_limit(draws.count());
+    Ok(Criteria {
+        lpml: pointwise.iter().map(|p| p.weight * p.log_cpo).sum(),
+        dic: 2.0 * plug_in - 4.0 * mean,
+        p_dic: 2.0 * (plug_in - mean),
+        waic: -2.0 * (lppd - variance),
+        p_waic: variance,
+        elpd_loo,
+        se_elpd_loo,
+        p_loo: lppd - elpd_loo,
+        subjects: count,
+        draws: draws.count(),
+        pareto_k_limit: limit,
+        high_pareto_k: pointwise
+            .iter()
+            .filter(|p| p.pareto_k > limit)
+            .fold(0.0, |n, p| n + p.weight),
+        pointwise,
+    })
+}
+
+/// How many identical subjects some rows stand for.
+fn copies(data: &Dataset, rows: &[usize]) -> f64 {
+    rows.iter().map(|&row| data.weights()[row]).fold(f64::INFINITY, f64::min)
+}
+
+/// Everything on which one copy of a subject's likelihood depends.
+fn content<'a>(data: &'a Dataset, rows: &'a [usize]) -> impl Iterator<Item = u64> + 'a {
+    let copies = if let [_] = rows { None } else { Some(copies(data, rows)) };
+    let values = rows.iter().flat_map(move |&row| {
+        let seen = data.observations()[row];
+        let share = copies.map_or(1.0, |copies| data.weights()[row] / copies);
+        [seen.left(), seen.entry(), seen.right(), f64::from(data.strata()[row]), share]
+            .into_iter()
+            .chain(data.covariates().iter().map(move |column| column[row]))
+    });
+    values.map(f64::to_bits)
+}
+
+/// Summaries over draws of one subject's log-likelihood.
+struct Score {
+    mean: f64,
+    variance: f64,
+    /// The log of the mean likelihood.
+    log_mean: f64,
+    /// The log-likelihood at the mean hazard.
+    plug_in: f64,
+    left_out: Pointwise,
+}
+
+struct Scorer<'a> {
+    data: &'a Dataset,
+    draws: &'a HazardDraws<'a>,
+    subject: Subject<'a>,
+    log_likelihood: Vec<f64>,
+    work: Vec<f64>,
+    smoothed: Vec<f64>,
+    /// Each draw's share of a mean; the padding has none.
+    shares: Vec<f64>,
+}
+
+impl<'a> Scorer<'a> {
+    fn new(draws: &'a HazardDraws<'a>, data: &'a Dataset) -> Self {
+        let [log_likelihood, work, smoothed] = std::array::from_fn(|_| draws.zeros());
+        let shares = vec![1.0 / draws.count() as f64; draws.count()];
+        Self { data, draws, subject: draws.subject(), log_likelihood, work, smoothed, shares }
+    }
+
+    /// Adds a row to the log-likelihood `times` times, and returns its value at the mean hazard.
+    fn add_row(&mut self, row: usize, times: f64) -> f64 {
+        let Self { data, subject, log_likelihood, work, shares, .. } = self;
+        let seen = data.observations()[row];
+        subject.set(data.covariates().iter().map(|z| z[row]), data.strata()[row] as usize);
+        work.fill(0.0);
+        subject.add_cumulative(seen.entry(), seen.left(), work);
+        add_multiple(log_likelihood, -times, work);
+        let survival = -dot(work, shares);
+        let outcome = match seen.censoring() {
+            Censoring::Right => 0.0,
+            Censoring::Exact => {
+                let hazard = subject.hazard(self.draws.grid().interval_of(seen.right()));
+                update!(sum = log_likelihood, hazard = hazard => ln(hazard).mul_add(times, sum));
+                dot(hazard, shares).ln()
+            }
+            Censoring::Left | Censoring::Interval => {
+                work.fill(0.0);
+                subject.add_cumulative(seen.left(), seen.right(), work);
+                update!(sum = log_likelihood, h = work => ln(-exp_m1(-h)).mul_add(times, sum));
+                (-(-dot(work, shares)).exp_m1()).ln()
+            }
+        };
+        times * (survival + outcome)
+    }
+
+    fn score(&mut self, rows: &[usize]) -> Score {
+        let (data, count) = (self.data, self.draws.count());
+        let copies = copies(data, rows);
+        self.log_likelihood.fill(0.0);
+        let plug_in = rows.iter().map(|&row| self.add_row(row, data.weights()[row] / copies)).sum();
+
+        let Self { log_likelihood, work, smoothed, shares, .. } = self;
+        let (mean, (least, most)) = (dot(log_likelihood, shares), range(log_likelihood));
+        update!(_ = work, value = log_likelihood => value - mean);
+        let variance = dot(&work[..count], work) / (count - 1).max(1) as f64;
+        update!(_ = work, value = log_likelihood => exp(value - most));
+        let log_mean = most + dot(work, shares).ln();
+
+        // Importance ratios are reciprocal likelihoods, scaled so that the largest is 1.
+        update!(_ = work, value = log_likelihood => exp(-value + least));
+        let log_cpo = least - dot(work, shares).ln();
+        smoothed.copy_from_slice(work);
+        let pareto_k = pareto_smooth(&mut smoothed[..count]);
+        update!(ratio = work, weight = smoothed => weight / ratio);
+        let elpd_loo = (least + dot(work, shares).ln() - dot(smoothed, shares).ln()).min(most);
+        let left_out = Pointwise { weight: 1.0, log_cpo, elpd_loo, pareto_k };
+        Score { mean, variance, log_mean, plug_in, left_out }
+    }
+}
+
+/// The least and greatest of a padded column.
+fn range(column: &[f64]) -> (f64, f64) {
+    let (mut least, mut most) = ([f64::INFINITY; LANES], [f64::NEG_INFINITY; LANES]);
+    for block in column.as_chunks::<LANES>().0 {
+        // Plain comparisons vectorise, where `f64::min` does not.
+        least = std::array::from_fn(|i| if block[i] < least[i] { block[i] } else { least[i] });
+        most = std::array::from_fn(|i| if block[i] > most[i] { block[i] } else { most[i] });
+    }
+    (least.into_iter().fold(least[0], f64::min), most.into_iter().fold(most[0], f64::max))
+}
+
+#[cfg(test)]
+mod tests;
