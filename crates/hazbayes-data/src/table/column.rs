@@ -46,6 +46,14 @@ impl Column {
         Self(Cells::Dates(rows))
     }
 
+    /// Every cell as text, to show beside results.
+    pub fn texts(&self) -> Vec<String> {
+        match &self.0 {
+            Cells::Text(text) => text.cells().map(|cell| cell.unwrap_or("").to_owned()).collect(),
+            _ => (0..self.len()).map(|row| self.cell(row)).collect(),
+        }
+    }
+
     pub(crate) fn len(&self) -> usize {
         match &self.0 {
             Cells::Numeric(values) => values.len(),

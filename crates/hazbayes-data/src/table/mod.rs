@@ -65,15 +65,20 @@ impl Table {
         };
         check_size(&table.source, table.rows, table.columns.len())?;
         for (name, column) in &table.columns {
-            if column.len() != table.rows {
-                let (found, rows) = (column.len(), table.rows);
-                return Err(table.error(format!("`{name}` has {found} values for {rows} rows")));
-            }
-            if !column.codes_are_valid() {
-                return Err(table.error(format!("the factor `{name}` has a code with no level")));
-            }
+            table.check_column(name, column)?;
         }
         Ok(table)
+    }
+
+    fn check_column(&self, name: &str, column: &Column) -> Result<(), InputError> {
+        if column.len() != self.rows {
+            let (found, rows) = (column.len(), self.rows);
+            return Err(self.error(format!("`{name}` has {found} values for {rows} rows")));
+        }
+        if !column.codes_are_valid() {
+            return Err(self.error(format!("the factor `{name}` has a code with no level")));
+        }
+        Ok(())
     }
 
     /// Numbers the rows for messages, as when they are a subset of the user's data frame.
@@ -85,6 +90,14 @@ impl Table {
         check_size(&self.source, lines.len(), self.columns.len())?;
         self.rows = lines.len();
         self.lines = Some(lines);
+        Ok(self)
+    }
+
+    /// Adds a column, in place of any that has the same name.
+    pub fn with_column(mut self, name: &str, column: Column) -> Result<Self, InputError> {
+        self.check_column(name, &column)?;
+        self.columns.retain(|(other, _)| other != name);
+        self.columns.push((name.to_owned(), column));
         Ok(self)
     }
 
