@@ -1,0 +1,96 @@
+//! Draws under the names that R's `posterior` and ArviZ understand.
+
+use std::borrow::Cow;
+use std::io::{self, Write};
+
+use hazbayes_models::Parameter;
+
+use crate::Fit;
+
+/// Every draw of one quantity, chain after chain.
+#[derive(Clone, Debug, PartialEq)]
+pub struct NamedDraws<'a> {
+    /// The variable: `beta`, `lambda`, `gamma`, `baseline_sd`, `omega`, `pieces` or
+    /// `baseline_pieces`.
+    pub variable: &'static str,
+    /// The place within the variable, counted from 1.
+    pub index: Vec<usize>,
+    /// The draws, in the data's units.
+    pub values: Cow<'a, [f64]>,
+}
+
+impl NamedDraws<'_> {
+    /// The variable with its index, as in `beta[2,5]`.
+    pub fn name(&self) -> String {
+        let index: Vec<String> = self.index.iter().map(usize::to_string).collect();
+        if index.is_empty() {
+            self.variable.into()
+        } else {
+            format!("{}[{}]", self.variable, index.join(","))
+        }
+    }
+}
+
+impl Fit {
+    /// The draws of every quantity.
+    ///
+    /// Covariate `j` is the `j`th of [`Fit::names`]. It has `beta[j]` if its effect is constant,
+    /// and otherwise `beta[j,k]` for each interval. `lambda[k]`, or `lambda[s,k]` with strata, is
+    /// the hazard at `z = 0`.
+    pub fn draws(&self) -> Vec<NamedDraws<'_>> {
+        let posterior = self.posterior();
+        let stratified = posterior.structure().scales.strata() > 1;
+        let name = |(column, &parameter): (usize, &Parameter)| {
+            let (variable, index) = match parameter {
+                Parameter::Coefficient(j) => ("beta", vec![j]),
+                Parameter::Level(j, k) => ("beta", vec![j, k]),
+                Parameter::LogHazard(s, k) => {
+                    ("lambda", if stratified { vec![s, k] } else { vec![k] })
+                }
+                Parameter::Gamma => ("gamma", vec![]),
+                Parameter::BaselineSd => ("baseline_sd", vec![]),
+                Parameter::StepVariance(j) => ("omega", vec![j]),
+                Parameter::Pieces(j) => ("pieces", vec![j]),
+                Parameter::BaselinePieces(s) => {
+                    ("baseline_pieces", Vec::from_iter(stratified.then_some(s)))
+                }
+            };
+            let values = match parameter {
+                Parameter::LogHazard(s, k) => posterior.baseline_hazard(s, k).into(),
+                _ => posterior.draws().column(column).into(),
+            };
+            NamedDraws { variable, index: index.iter().map(|place| place + 1).collect(), values }
+        };
+        posterior.parameters().iter().enumerate().map(name).collect()
+    }
+
+    /// Writes [`Fit::draws`] as CSV, after the columns `.chain`, `.iteration` and `.draw`. Every
+    /// number reads back exactly.
+    pub fn write_draws_csv(&self, out: &mut dyn Write) -> io::Result<()> {
+        const FLUSH_AT: usize = 1 << 16;
+        let (columns, draws) = (self.draws(), self.posterior().draws());
+        let mut text = b".chain,.iteration,.draw".to_vec();
+        for column in &columns {
+            let quote = if column.index.len() > 1 { "\"" } else { "" };
+            write!(text, ",{quote}{}{quote}", column.name())?;
+        }
+        let (mut integer, mut float) = (itoa::Buffer::new(), zmij::Buffer::new());
+        for draw in 0..draws.total() {
+            let places = [draw / draws.per_chain(), draw % draws.per_chain(), draw];
+            for (separator, place) in b"\n,,".iter().zip(places) {
+                text.push(*separator);
+                text.extend_from_slice(integer.format(place + 1).as_bytes());
+            }
+            for column in &columns {
+                text.push(b',');
+                text.extend_from_slice(float.format(column.values[draw]).as_bytes());
+            }
+            if text.len() >= FLUSH_AT {
+                out.write_all(&text)?;
+                text.clear();
+            }
+        }
+        text.push(b'\n');
+        out.write_all(&text)
+    }
+}

@@ -1,0 +1,145 @@
+//! A fitted model.
+
+use std::fmt;
+
+use hazbayes_data::{Account, Coding, Dataset, Formula, Prepared, Table, prepare};
+use hazbayes_mcmc::Monitor;
+use hazbayes_models::{Criteria, Model, Posterior, Sampling, criteria_monitored};
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, FitOptions, Results, with_threads};
+
+/// γ's prior and posterior are compared over this many equal parts of `[0, 1]`.
+const GAMMA_BINS: usize = 20;
+
+/// Fits `formula` to `table`.
+///
+/// To watch or interrupt the work, or to free the table first, use [`prepare`] and [`Fit::new`].
+pub fn fit(table: &Table, formula: &str, options: &FitOptions) -> Result<Fit, Error> {
+    let formula = Formula::parse(formula)?;
+    Fit::new(&prepare(table, &formula, &options.data)?, &formula, options, &())
+}
+
+/// A fitted model: its draws, and all that is needed to summarise them and to predict.
+///
+/// It displays as its summary, with the notes.
+#[derive(Clone, Debug)]
+pub struct Fit {
+    pub(crate) record: Record,
+    pub(crate) posterior: Posterior,
+}
+
+/// What a fit knows beside its posterior. It is part of the saved format.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Record {
+    pub(crate) formula: Formula,
+    pub(crate) coding: Coding,
+    pub(crate) account: Account,
+    pub(crate) sampling: Sampling,
+    pub(crate) intervals_asked: Option<usize>,
+    /// The lower and higher value of each covariate that takes only two.
+    pub(crate) two_values: Vec<Option<[f64; 2]>>,
+    pub(crate) gamma_prior: Option<Vec<f64>>,
+    pub(crate) criteria: Option<Criteria>,
+    /// A checksum of the responses, weights and subjects.
+    pub(crate) fingerprint: u32,
+}
+
+impl Fit {
+    /// Fits data that [`prepare`] made from `formula` and `options.data`. `monitor` watches the
+    /// sampling and then the criteria; `&()` watches nothing.
+    pub fn new(
+        data: &Prepared,
+        formula: &Formula,
+        options: &FitOptions,
+        monitor: &dyn Monitor,
+    ) -> Result<Self, Error> {
+        options.validate()?;
+        with_threads(options.threads, || {
+            let dataset = &data.dataset;
+            let model = Model::new(dataset, options.grid(dataset)?, options.spec(data)?)?;
+            let posterior = model.sample(&options.sampling, monitor)?;
+            let criteria =
+                options.criteria.then(|| criteria_monitored(&posterior, dataset, monitor));
+            let record = Record {
+                formula: formula.clone(),
+                coding: data.coding.clone(),
+                account: data.account.clone(),
+                sampling: options.sampling,
+                intervals_asked: options.intervals,
+                two_values: dataset.covariates().iter().map(|column| two_values(column)).collect(),
+                gamma_prior: model.induced_gamma_prior(GAMMA_BINS, options.sampling.seed),
+                criteria: criteria.transpose()?,
+                fingerprint: fingerprint(dataset),
+            };
+            Ok(Self { record, posterior })
+        })
+    }
+
+    /// The formula.
+    pub fn formula(&self) -> &Formula {
+        &self.record.formula
+    }
+
+    /// Each covariate's name, such as `age` or `sex[male]`.
+    pub fn names(&self) -> Vec<String> {
+        self.record.coding.names()
+    }
+
+    /// How a table's columns become covariates and strata.
+    pub fn coding(&self) -> &Coding {
+        &self.record.coding
+    }
+
+    /// What was read, and what was left out.
+    pub fn account(&self) -> &Account {
+        &self.record.account
+    }
+
+    /// How it was sampled.
+    pub fn sampling(&self) -> &Sampling {
+        &self.record.sampling
+    }
+
+    /// The model, its priors and grid, and the draws as they were sampled.
+    pub fn posterior(&self) -> &Posterior {
+        &self.posterior
+    }
+
+    /// Whether every quantity meets its convergence check.
+    pub fn converged(&self) -> bool {
+        self.posterior.converged()
+    }
+
+    /// LPML, DIC, WAIC and PSIS-LOO, if they were asked for.
+    pub fn criteria(&self) -> Option<&Criteria> {
+        self.record.criteria.as_ref()
+    }
+
+    /// Whether these are the responses that were fitted, in the same order and with the same
+    /// weights and subjects.
+    pub fn was_fitted_to(&self, data: &Dataset) -> bool {
+        self.record.fingerprint == fingerprint(data)
+    }
+}
+
+impl fmt::Display for Fit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.summary().to_text_with_notes())
+    }
+}
+
+fn fingerprint(data: &Dataset) -> u32 {
+    let mut hasher = crc32fast::Hasher::new();
+    for (i, row) in data.observations().iter().enumerate() {
+        let subject = data.subjects().map_or(i as f64, |subjects| f64::from(subjects[i]));
+        let values = [row.entry(), row.left(), row.right(), data.weights()[i], subject];
+        hasher.update(values.map(f64::to_le_bytes).as_flattened());
+    }
+    hasher.finalize()
+}
+
+fn two_values(column: &[f64]) -> Option<[f64; 2]> {
+    let ends = [f64::min, f64::max].map(|pick| column.iter().copied().fold(f64::NAN, pick));
+    column.iter().all(|value| ends.contains(value)).then_some(ends)
+}

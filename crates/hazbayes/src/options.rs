@@ -1,0 +1,186 @@
+//! The options of a fit.
+
+use hazbayes_data::{Dataset, Grid, MAX_INTERVALS, PrepareOptions, Prepared};
+use hazbayes_mcmc::{MAX_STORED_VALUES, RunError};
+use hazbayes_models::{
+    Bounds, Constraint, MAX_CHAINS, ModelSpec, Power, Priors, Sampling, StepPrior,
+};
+
+use crate::settings::settings;
+use crate::{Error, MAX_THREADS, parse};
+
+/// The most warm-up iterations, draws, or iterations for each draw.
+const MOST_ITERATIONS: usize = 10_000_000;
+/// The most iterations after warm-up, over all chains.
+const MOST_WORK: f64 = 1e10;
+
+/// Everything about a fit but its data and formula. Set the fields, or use [`Settings`].
+///
+/// [`Settings`]: crate::Settings
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct FitOptions {
+    /// How the table is read as survival data.
+    pub data: PrepareOptions,
+    /// The Box-Cox power γ.
+    pub gamma: Power,
+    /// The interior cuts; by default chosen from the data.
+    pub cuts: Option<Grid>,
+    /// The number of intervals, in place of `cuts`.
+    pub intervals: Option<usize>,
+    /// Where the hazard must be positive when γ > 0.
+    pub constraint: Constraint,
+    /// The priors.
+    pub priors: Priors,
+    /// Bounds on coefficients by name, on top of those that `priors` sets by position.
+    pub coefficient_bounds: Vec<(String, Bounds)>,
+    /// The name of the coefficient that has the conditional-marginal prior.
+    pub conditional_marginal: Option<String>,
+    /// The sampler, the chains and the seed.
+    pub sampling: Sampling,
+    /// The number of threads; by default one for each core.
+    pub threads: Option<usize>,
+    /// Whether to compute LPML, DIC, WAIC and PSIS-LOO, which [`compare`](crate::compare) needs.
+    pub criteria: bool,
+}
+
+settings! { FitOptions, |options, text|
+    "Model" {
+        "gamma" "G" "0 (proportional hazards, the default) to 1 (additive hazards), or `estimate`"
+            => options.gamma = parse::gamma(text)?;
+        "effects" "KIND" "For terms that do not say: constant (default), varying or dynamic"
+            => options.data.effect = parse::word(text)?;
+        "cuts" "A,B,..." "The interior cuts of the time grid; by default chosen from the data"
+            => options.cuts = Some(parse::cuts(text)?);
+        "intervals" "K" "The number of intervals, which then hold equal shares of the events"
+            => options.intervals = Some(parse::count(text, 1..=MAX_INTERVALS)?);
+        "constraint" "WHERE" "Where the hazard must be positive at gamma > 0: at-risk (default) or all"
+            => options.constraint = parse::word(text)?;
+        "criteria" "" "Also give LPML, DIC, WAIC and PSIS-LOO"
+            => options.criteria = parse::switch(text)?;
+    }
+    "Priors" {
+        "baseline-prior" "PRIOR" "smooth (default), jumps, gamma(SHAPE,RATE) or gamma_process(MEAN,CONFIDENCE)"
+            => options.priors.baseline = parse::baseline_prior(text)?;
+        "coef-prior" "PRIOR" "On constant coefficients: scaled (default) or normal(MEAN,SD)"
+            => options.priors.coefficients = parse::coefficient_prior(text)?;
+        "step-prior" "PRIOR" "On a curve's step variance: scaled (default), inv_gamma(SHAPE,SCALE) or fixed(VARIANCE)"
+            => options.priors.step = parse::step_prior(text)?;
+        "a0" "A" "Under an explicit step prior, a curve's first level has A times the step variance; default 100"
+            => options.priors.a0 = parse::number(text)?;
+        "pieces-prior" "PRIOR" "On a dynamic curve's number of pieces: geometric (default) or uniform"
+            => options.priors.pieces = parse::word(text)?;
+        "coef-bounds" "NAME=LOWER,UPPER" "Limits on one coefficient, as in `age=0,inf`; may be repeated"
+            => options.coefficient_bounds.push(parse::named_bounds(text)?);
+        "baseline-bounds" "LOWER,UPPER" "Limits on the baseline hazard at z = 0, as in `0.01,inf`"
+            => options.priors.baseline_bounds = parse::bounds(text)?;
+        "conditional-marginal" "NAME" "Truncate and normalise this coefficient's normal prior given the rest"
+            => options.conditional_marginal = Some(text.into());
+    }
+    "Sampling" {
+        "sampler" "NAME" "auto (default), or arms for one parameter at a time; both target one posterior"
+            => options.sampling.sampler = parse::word(text)?;
+        "chains" "N" "The number of chains; default 4"
+            => options.sampling.chains = parse::count(text, 1..=MAX_CHAINS)?;
+        "warmup" "N" "Warm-up iterations of each chain; by default as many as the sampler needs"
+            => options.sampling.warmup = Some(parse::count(text, 0..=MOST_ITERATIONS)?);
+        "draws" "N" "Draws from each chain; by default sampling goes on until the chains converge"
+            => options.sampling.draws = Some(parse::count(text, 1..=MOST_ITERATIONS)?);
+        "thin" "N" "With a set number of draws, the iterations for each; default 1"
+            => options.sampling.thin = parse::count(text, 1..=MOST_ITERATIONS)?;
+        "seed" "N" "The seed; default 1. One seed gives one result, whatever the number of threads"
+            => options.sampling.seed = parse::seed(text)?;
+        "threads" "N" "The number of threads; by default one for each core"
+            => options.threads = Some(parse::count(text, 1..=MAX_THREADS)?);
+    }
+    "Data" {
+        "id" "COLUMN" "The column that names each row's subject, for start-stop rows"
+            => options.data.id = Some(text.into());
+        "weights" "COLUMN" "The column that says how many identical rows each row stands for"
+            => options.data.weights = Some(text.into());
+        "reference" "COLUMN=LEVEL" "A factor's reference level; may be repeated"
+            => options.data.references.push(parse::assignment(text)?);
+        "ignore-case" "COLUMN,..." "Columns whose labels are one level when they differ only in case"
+            => options.data.ignore_case.extend(parse::names(text));
+        "no-event" "VALUE" "The right end, such as 999, that means no event; or `none`"
+            => options.data.no_event = text.parse()?;
+        "drop-invalid" "" "Drop and count rows with impossible times, instead of refusing them"
+            => options.data.drop_invalid = parse::switch(text)?;
+    }
+}
+
+impl FitOptions {
+    /// Checks all that can be checked without the data.
+    pub fn validate(&self) -> Result<(), Error> {
+        let Sampling { chains, draws, thin, .. } = self.sampling;
+        Error::unless(
+            self.cuts.is_none() || self.intervals.is_none(),
+            "give either `cuts` or `intervals`, not both",
+        )?;
+        Error::unless(thin == 1 || draws.is_some(), "`thin` needs a set number of `draws`")?;
+        let kept = chains.saturating_mul(draws.unwrap_or(1));
+        Error::unless(kept <= MAX_STORED_VALUES, RunError::TooLarge)?;
+        Error::unless(
+            kept as f64 * thin as f64 <= MOST_WORK,
+            format!("chains × draws × thin is above the limit of {MOST_WORK}; ask for fewer"),
+        )?;
+        Error::unless(
+            self.priors.a0 == Priors::default().a0 || self.priors.step != StepPrior::Scaled,
+            "`a0` needs an explicit `step-prior`, such as inv_gamma(2,1)",
+        )?;
+        let spec = ModelSpec {
+            gamma: self.gamma,
+            effects: vec![self.data.effect],
+            constraint: self.constraint,
+            priors: self.priors.clone(),
+        };
+        Ok(spec.validate(usize::MAX)?)
+    }
+
+    pub(crate) fn grid(&self, data: &Dataset) -> Result<Grid, Error> {
+        match (&self.cuts, self.intervals) {
+            (Some(grid), _) => Ok(grid.clone()),
+            (None, Some(intervals)) => {
+                Grid::with_intervals(data, intervals).map_err(Error::invalid)
+            }
+            (None, None) => Ok(Grid::from_data(data)),
+        }
+    }
+
+    /// The model, with coefficients' names turned into positions.
+    pub(crate) fn spec(&self, data: &Prepared) -> Result<ModelSpec, Error> {
+        let position = |name: &String| {
+            data.names.iter().position(|known| known == name).ok_or_else(|| {
+                let known = data.names.join(", ");
+                Error::invalid(format!("there is no coefficient `{name}`; the model has: {known}"))
+            })
+        };
+        let mut priors = self.priors.clone();
+        for (name, bounds) in &self.coefficient_bounds {
+            priors.coefficient_bounds.resize(data.names.len(), Bounds::default());
+            priors.coefficient_bounds[position(name)?] = *bounds;
+        }
+        if let Some(name) = &self.conditional_marginal {
+            priors.conditional_marginal = Some(position(name)?);
+        }
+        let effects = data.effects.clone();
+        Ok(ModelSpec { gamma: self.gamma, effects, constraint: self.constraint, priors })
+    }
+}
+
+#[cfg(any(feature = "csv", feature = "xlsx", feature = "parquet"))]
+settings! { crate::ReadOptions, |options, text|
+    "Files" {
+        "delimiter" "CHARACTER" "The delimiter of a text file, or `tab`; by default detected"
+            => options.delimiter = Some(match text.as_bytes() {
+                b"tab" | b"\\t" => b'\t',
+                &[byte] if byte != b'"' && !byte.is_ascii_alphanumeric() => byte,
+                _ => return Err("expected one punctuation mark, or `tab`".into()),
+            });
+        "decimal" "MARK" "The decimal mark, point or comma, where numbers could be read two ways"
+            => options.decimal_mark = Some(text.parse()?);
+        "sheet" "NAME" "The sheet of a workbook, when more than one has the columns"
+            => options.sheet = Some(text.into());
+        "missing" "WORD,..." "Further cells that mean missing, such as `unknown` or `-99`"
+            => options.missing.extend(parse::names(text));
+    }
+}

@@ -1,0 +1,233 @@
+//! Predictions as a table, CSV or JSON, with their notes.
+
+use std::io::{self, Write};
+
+use hazbayes_data::Table;
+use hazbayes_models::{Contrast, Estimate, Predictor, Quantity};
+use serde::Serialize;
+
+use crate::format::{counted, inert, plain, printable, significant, wrapped};
+use crate::{Error, Fit, PredictOptions, Results};
+
+/// Predictions with 95% credible intervals.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Predictions {
+    /// What was predicted, in words.
+    pub title: String,
+    /// The quantity.
+    #[serde(rename = "type")]
+    pub quantity: Quantity,
+    /// How two settings were compared, if they were.
+    pub contrast: Option<Contrast>,
+    /// What each prediction's `mean` holds: `mean`, or `median` for medians and ratios, which need
+    /// not have a posterior mean.
+    pub estimate: &'static str,
+    /// The time to which survival is taken as given.
+    pub given: f64,
+    /// The number of draws used.
+    pub draws: usize,
+    /// One for each row and time.
+    pub predictions: Vec<Prediction>,
+    /// What the user should know.
+    pub notes: Vec<String>,
+    /// The name and cells of each column that the model uses, unless the rows were averaged.
+    #[serde(skip)]
+    columns: Vec<(String, Vec<String>)>,
+}
+
+/// One prediction. A median that is not reached by the last observed time is infinite.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Prediction {
+    /// The table's row, from 1; none for an average over rows.
+    pub row: Option<usize>,
+    /// The time; none for a median.
+    pub time: Option<f64>,
+    /// The estimate: see [`Predictions::estimate`].
+    pub mean: f64,
+    /// The 2.5% quantile.
+    pub lower: f64,
+    /// The 97.5% quantile.
+    pub upper: f64,
+    /// Whether it rests on times before the first entry or after the last observed time.
+    pub extrapolated: bool,
+    /// The draws in which a hazard that it rests on was negative, and was taken as zero.
+    pub negative_draws: usize,
+}
+
+impl Prediction {
+    pub(super) fn new(row: Option<usize>, time: Option<f64>, estimate: &Estimate) -> Self {
+        let &Estimate { centre, lower, upper, extrapolated, negative_draws } = estimate;
+        Self { row, time, mean: centre, lower, upper, extrapolated, negative_draws }
+    }
+}
+
+impl Predictions {
+    pub(super) fn new(
+        fit: &Fit,
+        table: &Table,
+        options: &PredictOptions,
+        predictor: &Predictor,
+        predictions: Vec<Prediction>,
+    ) -> Result<Self, Error> {
+        let (quantity, contrast, given) = (options.quantity, options.contrast(), predictor.given());
+        let by_median = quantity == Quantity::Median || contrast == Some(Contrast::Ratio);
+        let shown = if options.standardise { Vec::new() } else { fit.coding().columns() };
+        let columns = shown.into_iter().map(|name| Ok((name.into(), table.column(name)?.texts())));
+        let mut all = Self {
+            title: title(options, given, table.rows()),
+            quantity,
+            contrast,
+            estimate: if by_median { "median" } else { "mean" },
+            given,
+            draws: predictor.draws(),
+            predictions,
+            notes: Vec::new(),
+            columns: columns.collect::<Result<_, Error>>()?,
+        };
+        all.notes = all.write_notes(fit, options);
+        Ok(all)
+    }
+
+    fn write_notes(&self, fit: &Fit, options: &PredictOptions) -> Vec<String> {
+        let scales = &fit.posterior.structure().scales;
+        let (first, last) = (plain(scales.first_entry), plain(scales.last_time));
+        let mut notes = Vec::new();
+        if !fit.converged() {
+            notes.push("The fit did not converge, so do not rely on these predictions.".into());
+        }
+        if options.given.is_none() && self.given > 0.0 && is_conditional(options) {
+            notes.push(format!(
+                "Nobody was observed before time {first}, so these are conditional on survival to \
+                 {first}. Set `given` to start from another time."
+            ));
+        }
+        if self.predictions.iter().any(|p| p.extrapolated) {
+            notes.push(format!(
+                "Follow-up ran from {first} to {last}. Predictions marked as extrapolated carry the \
+                 nearest interval's hazard on beyond that."
+            ));
+        }
+        if self.quantity == Quantity::Median
+            && self.predictions.iter().any(|p| p.upper.is_infinite())
+        {
+            notes.push(format!(
+                "A median is not reached when survival is still above a half at {last}, the last \
+                 observed time."
+            ));
+        }
+        if let Some(most @ 1..) = self.predictions.iter().map(|p| p.negative_draws).max() {
+            notes.push(format!(
+                "The hazard was negative in up to {most} of {}, and was taken as zero there. Such \
+                 covariates lie outside those at risk in the fitted data.",
+                counted(self.draws, "draw")
+            ));
+        }
+        notes
+    }
+
+    /// The names of the columns that say what a prediction is for.
+    fn key_names(&self) -> impl Iterator<Item = &str> {
+        let first = &self.predictions[0];
+        let columns = self.columns.iter().map(|(name, _)| name.as_str());
+        first.row.map(|_| "row").into_iter().chain(columns).chain(first.time.map(|_| "time"))
+    }
+
+    fn key(&self, prediction: &Prediction) -> impl Iterator<Item = String> {
+        let cells = |row: usize| self.columns.iter().map(move |(_, cells)| cells[row - 1].clone());
+        let row = prediction
+            .row
+            .into_iter()
+            .flat_map(move |row| [row.to_string()].into_iter().chain(cells(row)));
+        row.chain(prediction.time.map(|time| time.to_string()))
+    }
+
+    /// Writes the predictions as CSV, beside the columns that they are for. Text that a
+    /// spreadsheet would run as a formula gets a leading `'`.
+    pub fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
+        let mut csv = csv::Writer::from_writer(out);
+        let mut write = |record: Vec<String>| {
+            // The library's own conversion would hide the kind of error, a closed pipe included.
+            csv.write_record(record).map_err(|error| match error.into_kind() {
+                csv::ErrorKind::Io(error) => error,
+                other => io::Error::other(format!("{other:?}")),
+            })
+        };
+        let results = [self.estimate, "lower", "upper", "extrapolated", "negative_draws"];
+        write(self.key_names().chain(results).map(inert).collect())?;
+        let mut float = zmij::Buffer::new();
+        for p in &self.predictions {
+            let numbers = [p.mean, p.lower, p.upper].map(|value| float.format(value).to_owned());
+            let flags = [p.extrapolated.to_string(), p.negative_draws.to_string()];
+            write(self.key(p).map(|cell| inert(&cell)).chain(numbers).chain(flags).collect())?;
+        }
+        csv.flush()
+    }
+}
+
+impl Results for Predictions {
+    fn to_text(&self) -> String {
+        let number = |value: f64| match self.quantity {
+            Quantity::Median if value.is_infinite() => "not reached".into(),
+            Quantity::Median | Quantity::Rmst => significant(value, 4),
+            _ => significant(value, 3),
+        };
+        let header = self.key_names().chain([self.estimate, "95% interval"]);
+        let mut table = hazbayes_report::Table::new(header);
+        for p in &self.predictions {
+            let numbers = [number(p.mean), format!("({}, {})", number(p.lower), number(p.upper))];
+            let negative = format!("negative hazard in {}", counted(p.negative_draws, "draw"));
+            let marks = [
+                p.extrapolated.then_some("extrapolated"),
+                (p.negative_draws > 0).then_some(&negative),
+            ];
+            let marks = marks.into_iter().flatten().collect::<Vec<_>>().join("; ");
+            table.push(self.key(p).chain(numbers).chain([marks]));
+        }
+        format!("{}{table}\n", wrapped("", &printable(&self.title)))
+    }
+
+    fn notes(&self) -> &[String] {
+        &self.notes
+    }
+}
+
+/// A subject's hazard is the same whatever time survival is given to.
+fn is_conditional(options: &PredictOptions) -> bool {
+    options.quantity != Quantity::Hazard || options.standardise
+}
+
+fn title(options: &PredictOptions, given: f64, rows: usize) -> String {
+    let setting = |pairs: &[(String, String)]| {
+        pairs
+            .iter()
+            .map(|(column, value)| format!("{column}={value}"))
+            .collect::<Vec<_>>()
+            .join(", ")
+    };
+    let mut title = String::from(match options.quantity {
+        Quantity::Survival => "Survival",
+        Quantity::Hazard => "Hazard",
+        Quantity::CumulativeHazard => "Cumulative hazard",
+        Quantity::Rmst => "Restricted mean survival time",
+        Quantity::Median => "Median survival time",
+    });
+    if given > 0.0 && is_conditional(options) {
+        let counting = if options.quantity == Quantity::Rmst { "counted from and " } else { "" };
+        title += &format!(", {counting}given survival to {}", plain(given));
+    }
+    if options.standardise {
+        title += &format!(", standardised over {}", counted(rows, "row"));
+    }
+    let first =
+        if options.set.is_empty() { "the rows as they are".into() } else { setting(&options.set) };
+    let (first, second) = match &options.versus[..] {
+        [] if options.contrast.is_some() => ("each row".into(), "row 1".into()),
+        versus => (first, setting(versus)),
+    };
+    match options.contrast() {
+        Some(Contrast::Difference) => format!("{title}: {first} minus {second}"),
+        Some(Contrast::Ratio) => format!("{title}: {first} divided by {second}"),
+        None if options.standardise && !options.set.is_empty() => format!("{title}, with {first}"),
+        None => title,
+    }
+}

@@ -1,0 +1,112 @@
+//! The verdict on convergence, and what else a reader of the summary should know.
+
+use hazbayes_mcmc::{COUNT_ESS_TARGET, Check, ESS_TARGET, RHAT_LIMIT};
+use hazbayes_models::{Criteria, MAX_ITERATIONS, Parameter};
+
+use crate::format::{counted, fixed, plain};
+use crate::{Fit, FitSummary};
+
+pub(super) fn verdict(fit: &Fit) -> String {
+    let (posterior, structure) = (&fit.posterior, fit.posterior.structure());
+    let Some((parameter, worst)) = posterior.worst_unconverged() else {
+        let all = posterior.parameters().iter().zip(posterior.summaries());
+        let main = all.filter(|(parameter, _)| structure.check(**parameter) == Check::Full);
+        let (rhat, ess) = main.fold((0.0, f64::INFINITY), |(rhat, ess), (_, summary)| {
+            (summary.rhat.max(rhat), summary.ess_bulk.min(summary.ess_tail).min(ess))
+        });
+        return format!(
+            "Converged: R-hat is at most {rhat:.3} (limit {RHAT_LIMIT}) and ESS at least {ess:.0} \
+             (target {ESS_TARGET})."
+        );
+    };
+    let target =
+        if structure.check(parameter) == Check::Full { ESS_TARGET } else { COUNT_ESS_TARGET };
+    let remedy = match fit.sampling().draws {
+        Some(_) => format!(
+            "Ask for more `draws`, or leave them unset to sample until convergence or the cap of \
+             {MAX_ITERATIONS} iterations a chain."
+        ),
+        None => format!(
+            "Sampling stopped at the cap of {MAX_ITERATIONS} iterations a chain; set `draws` and \
+             `thin` to go further, or simplify the model."
+        ),
+    };
+    format!(
+        "NOT CONVERGED, so do not rely on these results. The worst is {}, with R-hat {} (limit \
+         {RHAT_LIMIT}), bulk ESS {} and tail ESS {} (target {target}). {remedy}",
+        describe(fit, parameter),
+        fixed(worst.rhat, 3),
+        fixed(worst.ess_bulk, 0),
+        fixed(worst.ess_tail, 0),
+    )
+}
+
+fn describe(fit: &Fit, parameter: Parameter) -> String {
+    let (names, strata) = (fit.names(), fit.coding().stratum_names());
+    let baseline = |s: usize| match strata.get(s) {
+        Some(name) => format!("the baseline of {name}"),
+        None => "the baseline".into(),
+    };
+    match parameter {
+        Parameter::Coefficient(j) => format!("`{}`", names[j]),
+        Parameter::Level(j, k) => format!("`{}` in interval {}", names[j], k + 1),
+        Parameter::LogHazard(s, k) => format!("{} in interval {}", baseline(s), k + 1),
+        Parameter::Gamma => "gamma".into(),
+        Parameter::BaselineSd => "the baseline's step size".into(),
+        Parameter::StepVariance(j) => format!("the step variance of `{}`", names[j]),
+        Parameter::Pieces(j) => format!("the number of pieces of `{}`", names[j]),
+        Parameter::BaselinePieces(s) => format!("the number of pieces of {}", baseline(s)),
+    }
+}
+
+pub(super) fn notes(fit: &Fit, summary: &FitSummary) -> Vec<String> {
+    let mut notes = summary.data.notes();
+    let intervals = summary.cuts.len() + 1;
+    if let Some(asked) = fit.record.intervals_asked.filter(|&asked| asked > intervals) {
+        notes.push(format!(
+            "The event times allow only {} of the {asked} asked for.",
+            counted(intervals, "interval")
+        ));
+    }
+    let (first, last) = (summary.model.first_entry, summary.model.last_time);
+    let empty = summary.cuts.iter().filter(|&&cut| cut <= first || cut > last).count();
+    if empty > 0 {
+        notes.push(format!(
+            "Follow-up runs from {} to {}, so nobody is at risk in {}, where the prior alone sets \
+             the hazard.",
+            plain(first),
+            plain(last),
+            counted(empty, "interval")
+        ));
+    }
+    if summary.gamma.as_ref().is_some_and(|gamma| gamma.weakly_identified) {
+        notes.push(
+            "The data say little about gamma: its posterior is wide, or much like its prior. They \
+             cannot tell proportional from additive hazards."
+                .into(),
+        );
+    }
+    let effects = summary.reference_effects.iter().flat_map(|reference| &reference.effects);
+    notes.extend(effects.filter(|effect| effect.negative_draws > 0).map(|effect| {
+        format!(
+            "For the hazard ratio and difference of `{}`, a negative hazard was taken as zero in {}.",
+            effect.name,
+            counted(effect.negative_draws, "draw")
+        )
+    }));
+    notes.extend(summary.criteria.as_ref().and_then(pareto_note));
+    notes
+}
+
+/// A warning, if some subjects' leave-one-out values cannot be trusted.
+pub(crate) fn pareto_note(criteria: &Criteria) -> Option<String> {
+    (criteria.high_pareto_k > 0.0).then(|| {
+        format!(
+            "Pareto k is above {:.2} for {} of {}, so LOO and LPML may be too optimistic. Such a \
+             subject has a large influence on the fit.",
+            criteria.pareto_k_limit,
+            criteria.high_pareto_k,
+            counted(criteria.subjects, "subject")
+        )
+    })
+}
