@@ -1,0 +1,26 @@
+//! `hazbayes compare`.
+
+use std::path::PathBuf;
+
+use hazbayes::{Error, Fit, compare};
+
+use crate::{Status, files, terminal};
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// Two or more fits saved by `hazbayes fit --out`
+    #[arg(required = true, value_name = "FIT")]
+    fits: Vec<PathBuf>,
+    /// Print the ranking as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub(crate) fn run(arguments: &Arguments) -> Result<Status, Error> {
+    let names: Vec<String> = arguments.fits.iter().map(|path| path.display().to_string()).collect();
+    let fits: Vec<Fit> =
+        arguments.fits.iter().map(|path| files::read_fit(path)).collect::<Result<_, _>>()?;
+    let comparison = compare(&names.iter().map(String::as_str).zip(&fits).collect::<Vec<_>>())?;
+    terminal::show(&comparison, arguments.json)?;
+    Ok(Status::from_convergence(comparison.converged()))
+}

@@ -1,0 +1,84 @@
+//! `hazbayes fit`.
+
+use std::path::PathBuf;
+
+use hazbayes::{Error, Fit, FitOptions, Formula, Prepared, ReadOptions, prepare, with_threads};
+
+use crate::files::{self, Outputs};
+use crate::flags::Flags;
+use crate::{Status, terminal};
+
+const FORMULAS: &str = "\
+The response and the terms, as in 'Surv(time, event) ~ age + sex'
+
+Responses:
+  Surv(time, event)                    right-censored
+  Surv(entry, exit, event)             delayed entry, or start-stop rows with --id
+  Surv(left, right, type=\"interval2\")  interval-censored; may add entry=COLUMN
+The event is a column or a comparison, such as status == 2.
+
+Terms: a + b, a:b, a*b, 1, factor(x), log(x), strata(x), constant(x), varying(x), dynamic(x), \
+and names in backticks.";
+
+/// The data and the model, which a sweep takes too.
+#[derive(clap::Args)]
+pub(crate) struct Problem {
+    /// The data: delimited text, a workbook or Parquet; `-` reads standard input
+    file: PathBuf,
+    /// The response and the terms, as in 'Surv(time, event) ~ age + sex'
+    #[arg(long, long_help = FORMULAS)]
+    formula: String,
+    #[command(flatten)]
+    pub(crate) options: Flags<FitOptions>,
+    #[command(flatten)]
+    reading: Flags<ReadOptions>,
+}
+
+impl Problem {
+    /// Reads the data. The file's bytes and its table are freed before any fit starts.
+    pub(crate) fn read(&self) -> Result<(Prepared, Formula), Error> {
+        let (formula, options) = (Formula::parse(&self.formula)?, &self.options.0.data);
+        let table = files::read_table(&self.file, &options.columns(&formula), &self.reading.0)?;
+        Ok((prepare(&table, &formula, options)?, formula))
+    }
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// Print the summary as JSON
+    #[arg(long, help_heading = "Output")]
+    json: bool,
+    /// Save the fit, with its criteria, for `predict` and `compare`
+    #[arg(long, value_name = "FIT", help_heading = "Output")]
+    out: Option<PathBuf>,
+    /// Write the draws as CSV
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    draws_csv: Option<PathBuf>,
+    #[command(flatten)]
+    problem: Problem,
+}
+
+pub(crate) fn run(arguments: &Arguments) -> Result<Status, Error> {
+    let mut options = arguments.problem.options.0.clone();
+    options.criteria |= arguments.out.is_some();
+    options.validate()?;
+    let mut outputs = Outputs::protecting(&arguments.problem.file);
+    let saved = outputs.claim("--out", arguments.out.as_deref())?;
+    let draws = outputs.claim("--draws-csv", arguments.draws_csv.as_deref())?;
+
+    with_threads(options.threads, || {
+        let (data, formula) = arguments.problem.read()?;
+        let fit = terminal::with_progress(|monitor| Fit::new(&data, &formula, &options, monitor))?;
+        // Every output is tried, so that one that fails loses no other.
+        let outcomes = [
+            saved.map(|output| files::write(&output, |out| fit.write_to(out))),
+            draws.map(|output| files::write(&output, |out| fit.write_draws_csv(out))),
+            Some(terminal::show(&fit.summary(), arguments.json)),
+        ];
+        let mut status = Status::from_convergence(fit.converged());
+        for error in outcomes.into_iter().flatten().filter_map(Result::err) {
+            status = Status::reporting(&error);
+        }
+        Ok(status)
+    })
+}
