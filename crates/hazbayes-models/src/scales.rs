@@ -81,11 +81,6 @@ impl Scales {
         &self.anchors[cell * self.covariates()..][..self.covariates()]
     }
 
-    /// A covariate's value in standard deviations from its mean.
-    pub(crate) fn standardise(&self, covariate: usize, value: f64) -> f64 {
-        (value - self.means[covariate]) / self.sd(covariate)
-    }
-
     pub(crate) fn correlation(&self) -> DMatrix<f64> {
         let p = self.covariates();
         DMatrix::from_fn(p, p, |i, j| self.covariance[i * p + j] / (self.sd(i) * self.sd(j)))

@@ -19,6 +19,11 @@ pub(crate) type Vector<S> = f64x8<S>;
 pub(crate) struct Lanes(pub(crate) [f64; LANES]);
 
 impl Lanes {
+    /// A value for each of up to eight items, padded with zeros.
+    pub(crate) fn gather<T>(items: &[T], value: impl Fn(&T) -> f64) -> Self {
+        Self(std::array::from_fn(|lane| items.get(lane).map_or(0.0, &value)))
+    }
+
     #[inline(always)]
     pub(crate) fn load<S: Simd>(&self, simd: S) -> Vector<S> {
         Vector::load_array_ref(simd, &self.0)
@@ -46,6 +51,20 @@ pub(crate) use vectorised;
 #[inline(always)]
 pub(crate) fn splat<S: Simd>(simd: S, value: f64) -> Vector<S> {
     Vector::splat(simd, value)
+}
+
+/// `Σ coefficient · covariate` in each lane.
+#[inline(always)]
+pub(crate) fn linear_predictor<S: Simd>(
+    simd: S,
+    coefficients: &[f64],
+    covariates: &[Lanes],
+) -> Vector<S> {
+    let mut sum = splat(simd, 0.0);
+    for (&coefficient, covariate) in coefficients.iter().zip(covariates) {
+        sum = covariate.load(simd).mul_add(coefficient, sum);
+    }
+    sum
 }
 
 /// ln 2 in two parts, the first of which multiplies an exponent without rounding.

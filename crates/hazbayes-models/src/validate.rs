@@ -47,8 +47,11 @@ impl ModelSpec {
         if let Some(chosen) = priors.conditional_marginal {
             require(chosen < covariates, "the conditional-marginal prior names no covariate")?;
             require(
-                priors.coefficients != CoefficientPrior::Scaled,
-                "the conditional-marginal prior needs an explicit normal prior on the coefficients",
+                priors.coefficients != CoefficientPrior::Scaled
+                    && !matches!(priors.baseline, BaselinePrior::Smooth | BaselinePrior::Jumps)
+                    && self.gamma != Power::Estimate,
+                "the conditional-marginal prior needs a fixed gamma, a normal prior on the \
+                 coefficients and a gamma prior on the baseline",
             )?;
         }
         self.validate_numbers()

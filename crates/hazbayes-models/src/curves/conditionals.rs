@@ -1,0 +1,113 @@
+//! The likelihood of one curve, given everything else.
+
+use std::ops::Range;
+
+use hazbayes_mcmc::CurveLikelihood;
+
+use super::risk::Risk;
+use crate::simd::vectorised;
+
+/// A covariate's curve, which all strata share.
+pub(super) struct EffectCurve<'a, 'b> {
+    pub(super) risk: &'a mut Risk<'b>,
+    pub(super) covariate: usize,
+    /// Each cell's `ln R` under the last proposal.
+    pub(super) proposed_risks: &'a mut [f64],
+}
+
+impl CurveLikelihood for EffectCurve<'_, '_> {
+    fn expand(
+        &mut self,
+        current: &[f64],
+        reference: &[f64],
+        slopes: &mut [f64],
+        curvatures: &mut [f64],
+    ) {
+        let (risk, j) = (&*self.risk, self.covariate);
+        slopes.fill(0.0);
+        curvatures.fill(0.0);
+        vectorised!(simd => {
+            for (cell, rows) in risk.table.cells.iter().enumerate() {
+                let (k, step) = (rows.interval, reference[rows.interval] - current[rows.interval]);
+                let [total, first, second] = risk.tilted::<_, true>(simd, cell, j, step);
+                slopes[k] += risk.event_sum(cell, j);
+                if total > 0.0 {
+                    let cost = risk.cost(cell, risk.tilted_log_risk(cell, j, step, total));
+                    let (mean, offset) = (first / total, first / total - risk.anchor(cell, j));
+                    slopes[k] -= cost.slope * offset;
+                    curvatures[k] += cost.slope * (second / total - mean * mean) + cost.curvature * offset * offset;
+                }
+            }
+        });
+    }
+
+    fn change(&mut self, current: &[f64], proposed: &[f64]) -> f64 {
+        let (risk, j) = (&*self.risk, self.covariate);
+        let mut change = 0.0;
+        vectorised!(simd => {
+            for (cell, rows) in risk.table.cells.iter().enumerate() {
+                let step = proposed[rows.interval] - current[rows.interval];
+                if step != 0.0 {
+                    let log_risk = risk.tilted_log_risk(cell, j, step, risk.tilted::<_, false>(simd, cell, j, step)[0]);
+                    self.proposed_risks[cell] = log_risk;
+                    let cost = risk.cost(cell, log_risk).value - risk.cost(cell, risk.log_risks[cell]).value;
+                    change += step * risk.event_sum(cell, j) - cost;
+                }
+            }
+        });
+        change
+    }
+
+    fn commit(&mut self, current: &[f64], proposed: &[f64]) {
+        let (table, j) = (self.risk.table, self.covariate);
+        vectorised!(simd => {
+            for (cell, rows) in table.cells.iter().enumerate() {
+                let step = proposed[rows.interval] - current[rows.interval];
+                if step != 0.0 {
+                    self.risk.add_to_predictors(simd, cell, step, &table.covariates[j]);
+                    self.risk.centres[cell] += step * self.risk.anchor(cell, j);
+                    self.risk.log_risks[cell] = self.proposed_risks[cell];
+                }
+            }
+        });
+    }
+}
+
+/// The log hazards of a run of cells, each of which is a Poisson likelihood.
+pub(super) struct BaselineCurve<'a, 'b> {
+    pub(super) risk: &'a mut Risk<'b>,
+    pub(super) cells: Range<usize>,
+}
+
+impl CurveLikelihood for BaselineCurve<'_, '_> {
+    fn expand(
+        &mut self,
+        _current: &[f64],
+        reference: &[f64],
+        slopes: &mut [f64],
+        curvatures: &mut [f64],
+    ) {
+        for (k, cell) in self.cells.clone().enumerate() {
+            curvatures[k] = (reference[k] + self.risk.log_risks[cell]).exp();
+            slopes[k] = self.risk.counts.events[cell] - curvatures[k];
+        }
+    }
+
+    fn change(&mut self, current: &[f64], proposed: &[f64]) -> f64 {
+        let changed = self
+            .cells
+            .clone()
+            .zip(current.iter().zip(proposed))
+            .filter(|(_, (from, to))| from != to);
+        changed
+            .map(|(cell, (from, to))| {
+                let expected = |level: f64| (level + self.risk.log_risks[cell]).exp();
+                self.risk.counts.events[cell] * (to - from) - expected(*to) + expected(*from)
+            })
+            .sum()
+    }
+
+    fn commit(&mut self, _current: &[f64], proposed: &[f64]) {
+        self.risk.levels[self.cells.clone()].copy_from_slice(proposed);
+    }
+}
