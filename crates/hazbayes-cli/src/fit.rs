@@ -6,7 +6,7 @@ use hazbayes::{Error, Fit, FitOptions, Formula, Prepared, ReadOptions, prepare, 
 
 use crate::files::{self, Outputs};
 use crate::flags::Flags;
-use crate::{Status, terminal};
+use crate::{Status, report, terminal};
 
 const FORMULAS: &str = "\
 The response and the terms, as in 'Surv(time, event) ~ age + sex'
@@ -55,6 +55,8 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     draws_csv: Option<PathBuf>,
     #[command(flatten)]
+    report: report::Arguments,
+    #[command(flatten)]
     problem: Problem,
 }
 
@@ -65,6 +67,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Status, Error> {
     let mut outputs = Outputs::protecting(&arguments.problem.file);
     let saved = outputs.claim("--out", arguments.out.as_deref())?;
     let draws = outputs.claim("--draws-csv", arguments.draws_csv.as_deref())?;
+    let report = arguments.report.claim(&mut outputs)?;
 
     with_threads(options.threads, || {
         let (data, formula) = arguments.problem.read()?;
@@ -73,6 +76,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Status, Error> {
         let outcomes = [
             saved.map(|output| files::write(&output, |out| fit.write_to(out))),
             draws.map(|output| files::write(&output, |out| fit.write_draws_csv(out))),
+            report.map(|destinations| destinations.write(&fit, &data.dataset)),
             Some(terminal::show(&fit.summary(), arguments.json)),
         ];
         let mut status = Status::from_convergence(fit.converged());

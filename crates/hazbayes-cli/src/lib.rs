@@ -14,6 +14,7 @@ mod files;
 mod fit;
 mod flags;
 mod predict;
+mod report;
 mod sweep;
 mod terminal;
 

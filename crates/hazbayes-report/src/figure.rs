@@ -1,4 +1,4 @@
-//! Panels on a grid, under one legend.
+//! Panels on a grid, with their legends.
 
 use svg::node::element::{Group, Rectangle, Title};
 use svg::{Document, Node};
@@ -18,6 +18,7 @@ pub struct Figure {
     panels: Vec<Panel>,
     columns: usize,
     panel_height: Option<f64>,
+    has_separate_legends: bool,
     description: String,
 }
 
@@ -25,7 +26,13 @@ impl Figure {
     /// Lays panels out row by row, two to a row.
     pub fn new(panels: impl IntoIterator<Item = Panel>) -> Self {
         let panels = panels.into_iter().collect();
-        Self { panels, columns: 2, panel_height: None, description: String::new() }
+        Self {
+            panels,
+            columns: 2,
+            panel_height: None,
+            has_separate_legends: false,
+            description: String::new(),
+        }
     }
 
     /// Sets the number of panels in a row, from 1 to 4.
@@ -36,6 +43,11 @@ impl Figure {
     /// Sets the height of each panel in pixels, at least 100. The figure is 680 wide.
     pub fn panel_height(self, pixels: u32) -> Self {
         Self { panel_height: Some(pixels.max(100).into()), ..self }
+    }
+
+    /// Gives each panel its own legend, in place of one for the figure.
+    pub fn separate_legends(self) -> Self {
+        Self { has_separate_legends: true, ..self }
     }
 
     /// Names the figure for screen readers. It is not drawn, since journals set their own captions.
@@ -55,20 +67,28 @@ impl Figure {
         };
         let lefts: Vec<f64> = (0..columns).map(left_margin).collect();
 
-        let layers = self.panels.iter().flat_map(|panel| &panel.layers);
-        let (legend, legend_height) = legend::draw(layers, WIDTH - 2.0 * MARGIN - lefts[0]);
-        let rows = self.panels.len().div_ceil(columns) as f64;
-        let height = (2.0 * MARGIN + legend_height + rows * size[1]).ceil();
-
-        let mut document = canvas(height, &self.description);
-        document.append(moved(legend, lefts[0], 0.0));
-        for (i, panel) in self.panels.iter().enumerate() {
-            let (row, column) = (i / columns, i % columns);
-            let x = column as f64 * size[0] + lefts[column];
-            let y = legend_height + row as f64 * size[1] + top;
-            document.append(moved(panel.draw(size, [lefts[column], top]), x, y));
+        let (mut content, mut y) = (Group::new(), MARGIN);
+        if !self.has_separate_legends {
+            let layers = self.panels.iter().flat_map(|panel| &panel.layers);
+            let (legend, height) = legend::draw(layers, WIDTH - 2.0 * MARGIN - lefts[0]);
+            content.append(moved(legend, MARGIN + lefts[0], y));
+            y += height;
         }
-        document.to_string()
+        let x = |column: usize| MARGIN + column as f64 * size[0] + lefts[column];
+        for row in self.panels.chunks(columns) {
+            let mut tallest: f64 = 0.0;
+            for (column, panel) in row.iter().enumerate().filter(|_| self.has_separate_legends) {
+                let (legend, height) = legend::draw(panel.layers.iter(), size[0] - lefts[column]);
+                content.append(moved(legend, x(column), y));
+                tallest = tallest.max(height);
+            }
+            y += tallest;
+            for (column, panel) in row.iter().enumerate() {
+                content.append(moved(panel.draw(size, [lefts[column], top]), x(column), y + top));
+            }
+            y += size[1];
+        }
+        canvas((y + MARGIN).ceil(), &self.description).add(content).to_string()
     }
 }
 
@@ -92,5 +112,5 @@ fn canvas(height: f64, description: &str) -> Document {
 }
 
 fn moved(group: Group, x: f64, y: f64) -> Group {
-    group.set("transform", format!("translate({:.1} {:.1})", MARGIN + x, MARGIN + y))
+    group.set("transform", format!("translate({x:.1} {y:.1})"))
 }

@@ -136,9 +136,10 @@ impl Layer {
         self
     }
 
-    /// Lists the layer in the figure's legend. Layers with one label share an entry.
+    /// Lists the layer in the figure's legend. Layers with one label share an entry, and an
+    /// empty label has none.
     pub fn label(self, label: impl Into<String>) -> Self {
-        Self { label: Some(label.into()), ..self }
+        Self { label: Some(label.into()).filter(|label| !label.is_empty()), ..self }
     }
 
     /// Every value along one dimension: 0 for x, 1 for y.

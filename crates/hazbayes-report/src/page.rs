@@ -9,7 +9,7 @@ enum Block {
     Paragraph(String),
     Warning(String),
     Facts(Vec<(String, String)>),
-    Table(Table),
+    Table { title: String, table: Table },
     Figure { name: String, svg: String, caption: String },
 }
 
@@ -50,7 +50,12 @@ impl Section {
 
     /// Adds a table.
     pub fn table(self, table: Table) -> Self {
-        self.with(Block::Table(table))
+        self.titled_table("", table)
+    }
+
+    /// Adds a table under a title.
+    pub fn titled_table(self, title: impl Into<String>, table: Table) -> Self {
+        self.with(Block::Table { title: title.into(), table })
     }
 
     /// Adds a figure, with a link that saves it as `NAME.svg`.

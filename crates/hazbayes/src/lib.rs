@@ -38,6 +38,7 @@ mod options;
 mod output;
 mod parse;
 mod predict;
+mod report;
 mod results;
 mod saved;
 mod settings;
@@ -63,6 +64,7 @@ pub use hazbayes_models::{
 pub use options::FitOptions;
 pub use output::Output;
 pub use predict::{PredictOptions, Prediction, Predictions};
+pub use report::{Plot, Report};
 pub use results::Results;
 pub use saved::FORMAT_VERSION;
 pub use settings::{Setting, Settings};

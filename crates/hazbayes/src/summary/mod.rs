@@ -10,7 +10,7 @@ pub use gamma::GammaSummary;
 use hazbayes_data::{Account, Effect};
 use hazbayes_mcmc::Summary;
 use hazbayes_models::{Constraint, Criteria, Parameter, Power, Priors, Sampler, Structure};
-pub(crate) use notes::pareto_note;
+pub(crate) use notes::{describe, pareto_note};
 pub use reference::{ReferenceEffect, ReferenceEffects};
 use serde::Serialize;
 

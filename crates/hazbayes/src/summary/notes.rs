@@ -41,7 +41,8 @@ pub(super) fn verdict(fit: &Fit) -> String {
     )
 }
 
-fn describe(fit: &Fit, parameter: Parameter) -> String {
+/// A sampled quantity in words.
+pub(crate) fn describe(fit: &Fit, parameter: Parameter) -> String {
     let (names, strata) = (fit.names(), fit.coding().stratum_names());
     let baseline = |s: usize| match strata.get(s) {
         Some(name) => format!("the baseline of {name}"),

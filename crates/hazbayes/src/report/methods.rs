@@ -1,0 +1,115 @@
+//! A methods paragraph for the user to adapt.
+
+use hazbayes_data::Effect;
+use hazbayes_mcmc::{ESS_TARGET, RHAT_LIMIT};
+use hazbayes_models::Sampler;
+
+use super::Report;
+use crate::FitSummary;
+use crate::format::{counted, listed, plain};
+
+impl Report<'_> {
+    /// What was done, worded for the methods section of a paper.
+    pub fn methods(&self) -> String {
+        let summary = &self.summary;
+        let priors = summary.model.priors_in_words.iter().map(|line| match line.split_once(": ") {
+            Some((part, prior)) => format!("for the {part}, {prior}"),
+            None => line.clone(),
+        });
+        let priors = format!("The priors were: {}.", priors.collect::<Vec<_>>().join("; "));
+        let parts = [data(summary), model(summary), vec![priors], sampling(summary)];
+        parts.concat().join(" ")
+    }
+}
+
+fn data(summary: &FitSummary) -> Vec<String> {
+    let data = &summary.data;
+    let mut units = counted(data.rows, "observation");
+    units.extend(data.subjects.map(|count| format!(" of {}", counted(count, "subject"))));
+    units.extend(data.total_weight.map(|total| format!(" (frequency-weighted to {total})")));
+    let kinds = [
+        (data.exact, "with an observed event time"),
+        (data.left_censored, "left-censored"),
+        (data.interval_censored, "interval-censored"),
+        (data.right_censored, "right-censored"),
+    ];
+    let kinds = kinds.iter().filter(|(count, _)| *count > 0).map(|(n, kind)| format!("{n} {kind}"));
+    let mut sentences = vec![format!("We analysed {units}: {}.", listed(kinds))];
+    if summary.dropped_rows > 0 {
+        let dropped = counted(summary.dropped_rows, "further observation");
+        let reasons = listed(data.dropped.iter().map(|rows| rows.reason.replace('`', "")));
+        sentences.push(format!("We excluded {dropped} ({reasons})."));
+    }
+    if data.delayed_entry > 0 {
+        sentences.push(
+            "The likelihood was conditioned on survival to each observation's entry time.".into(),
+        );
+    }
+    sentences
+}
+
+fn model(summary: &FitSummary) -> Vec<String> {
+    let box_cox = "Box-Cox transformation hazards model, h(t | z)^γ = λ(t)^γ + γβ′z, which is \
+                   proportional at γ = 0 and additive at γ = 1, with γ";
+    let model = match summary.model.fixed_gamma {
+        _ if !summary.curves.is_empty() => {
+            "Cox model with time-varying coefficients, h(t | z) = λ(t) exp(β(t)′z)".into()
+        }
+        Some(0.0) => "proportional hazards model, h(t | z) = λ(t) exp(β′z)".into(),
+        Some(1.0) => "additive hazards model, h(t | z) = λ(t) + β′z".into(),
+        Some(gamma) => format!("{box_cox} = {}", plain(gamma)),
+        None => format!("{box_cox} estimated"),
+    };
+    let mut baseline = match summary.cuts.len() {
+        0 => "constant".into(),
+        cuts => format!("constant within each of {} intervals", cuts + 1),
+    };
+    if summary.model.strata.len() > 1 {
+        baseline += &format!(", and separate in each of {} strata", summary.model.strata.len());
+    }
+    let mut sentences =
+        vec![format!("We fitted a Bayesian {model}. The baseline hazard λ(t) was {baseline}.")];
+    let constant = summary.coefficients.iter().map(|term| term.name.clone());
+    let changing = |effect| {
+        let curves = summary.curves.iter().filter(move |curve| curve.effect == effect);
+        listed(curves.map(|curve| curve.name.clone()))
+    };
+    for (names, how) in [
+        (listed(constant), "constant in time"),
+        (changing(Effect::Varying), "free to change from each interval to the next"),
+        (
+            changing(Effect::Dynamic),
+            "step functions whose number and times of jumps were estimated",
+        ),
+    ] {
+        sentences
+            .extend((!names.is_empty()).then(|| format!("Coefficients were {how} for {names}.")));
+    }
+    sentences
+}
+
+fn sampling(summary: &FitSummary) -> Vec<String> {
+    let model = &summary.model;
+    let sampler = match model.sampler {
+        Sampler::Arms => "adaptive rejection Metropolis sampling",
+        Sampler::Auto => "Markov chain Monte Carlo",
+    };
+    let criteria = format!(
+        "rank-normalised R-hat at most {RHAT_LIMIT}, and bulk and tail effective sample sizes of \
+         at least {ESS_TARGET}, for the coefficients and the baseline hazard"
+    );
+    let verdict = if summary.converged { "met" } else { "DID NOT meet" };
+    vec![
+        format!(
+            "The posterior was sampled by {sampler} in hazbayes {}, keeping {} of {} after warm-up \
+             (seed {}).",
+            env!("CARGO_PKG_VERSION"),
+            counted(model.chains, "chain"),
+            counted(model.draws, "draw"),
+            model.seed
+        ),
+        format!("Sampling {verdict} the criteria for convergence: {criteria}."),
+        "Coefficients are given as posterior means with equal-tailed 95% credible intervals."
+            .into(),
+    ]
+}

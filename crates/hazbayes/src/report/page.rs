@@ -1,0 +1,48 @@
+//! The report as HTML.
+
+use hazbayes_report::{Page, Section};
+
+use super::Report;
+use crate::Error;
+
+impl Report<'_> {
+    /// The whole report, as one HTML page that works offline.
+    pub fn to_html(&self) -> Result<String, Error> {
+        let mut page = Page::new(&self.summary.model.title)
+            .subtitle(&self.summary.formula)
+            .section(self.summary_section("Summary"));
+        let kinds: Vec<_> = self.kinds().collect();
+        for kinds in kinds.chunk_by(|a, b| a.section == b.section) {
+            let mut section = Section::new(kinds[0].section);
+            for kind in kinds {
+                let plot = self.draw(kind)?;
+                section = section.figure(plot.name, &plot.figure, plot.caption);
+            }
+            page = page.section(section);
+        }
+        let methods = Section::new("Methods")
+            .paragraph("A paragraph to adapt. Add the unit of time, and what the event is.")
+            .paragraph(self.methods());
+        Ok(page.section(methods).to_html())
+    }
+
+    /// The summary alone, as unstyled HTML for a notebook.
+    pub fn summary_html(&self) -> String {
+        self.summary_section(&self.summary.model.title).to_html()
+    }
+
+    fn summary_section(&self, heading: &str) -> Section {
+        let (summary, section) = (&self.summary, Section::new(heading));
+        let section = if summary.converged {
+            section.paragraph(&summary.verdict)
+        } else {
+            section.warning(&summary.verdict)
+        };
+        let facts = summary.overview().into_iter().flat_map(|(label, lines)| {
+            std::iter::once(label).chain(std::iter::repeat("")).zip(lines)
+        });
+        let section = summary.notes.iter().fold(section.facts(facts), Section::warning);
+        let tables = summary.tables().into_iter();
+        tables.fold(section, |section, (title, table)| section.titled_table(title, table))
+    }
+}
