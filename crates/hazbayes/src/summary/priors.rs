@@ -2,7 +2,9 @@
 
 use hazbayes_data::Effect;
 use hazbayes_models::{
-    BaselinePrior, Bounds, CoefficientPrior, Constraint, PiecesPrior, Power, StepPrior, Structure,
+    BASELINE_CHANGE_MEAN, BASELINE_JUMP_VARIANCE, BASELINE_LEVEL_SD, BaselinePrior, Bounds,
+    COEFFICIENT_SD, CoefficientPrior, Constraint, DRIFT_VARIANCE, JUMP_VARIANCE, PiecesPrior,
+    Power, Scales, StepPrior, Structure,
 };
 use nalgebra::DMatrix;
 
@@ -12,9 +14,10 @@ use crate::format::{estimate, listed, plain};
 pub(super) fn in_words(structure: &Structure, names: &[String]) -> Vec<String> {
     let spec = &structure.spec;
     let has = |effect| (0..names.len()).any(|j| spec.effect(j) == effect);
+    let sds = default_sds(&structure.scales);
     let mut lines = vec![format!("baseline: {}", baseline(structure))];
     if has(Effect::Constant) {
-        lines.push(format!("coefficients: {}", coefficients(structure, names)));
+        lines.push(format!("coefficients: {}", coefficients(structure, names, &sds)));
     }
     if let Some(chosen) = spec.priors.conditional_marginal {
         lines.push(format!(
@@ -22,9 +25,8 @@ pub(super) fn in_words(structure: &Structure, names: &[String]) -> Vec<String> {
             names[chosen]
         ));
     }
-    if has(Effect::Varying) || has(Effect::Dynamic) {
-        lines.push(format!("curves: {}", steps(structure)));
-    }
+    let curves = (0..names.len()).filter(|&j| spec.effect(j) != Effect::Constant);
+    lines.extend(curves.map(|j| format!("{}: {}", names[j], curve(structure, j, sds[j]))));
     if has(Effect::Dynamic) || spec.priors.baseline == BaselinePrior::Jumps {
         lines.push(match spec.priors.pieces {
             PiecesPrior::Geometric => "pieces: each further piece halves the probability".into(),
@@ -52,11 +54,18 @@ pub(super) fn in_words(structure: &Structure, names: &[String]) -> Vec<String> {
     lines
 }
 
-fn baseline(Structure { spec, scales, .. }: &Structure) -> String {
-    let centre = format!("centred on the crude rate, {}", estimate(scales.rate));
+fn baseline(Structure { spec, scales, grid }: &Structure) -> String {
+    let level = format!("log hazard normal(log {}, SD {BASELINE_LEVEL_SD})", estimate(scales.rate));
     match spec.priors.baseline {
-        BaselinePrior::Smooth => format!("a random walk in the log hazard, {centre}"),
-        BaselinePrior::Jumps => format!("a log hazard with its own jumps, {centre}"),
+        BaselinePrior::Smooth | BaselinePrior::Jumps if grid.intervals() == 1 => level,
+        BaselinePrior::Smooth => format!(
+            "{level} at the median event, and a random walk from there whose SD over the follow-up \
+             is exponential(mean {BASELINE_CHANGE_MEAN})"
+        ),
+        BaselinePrior::Jumps => format!(
+            "{level} at the median event, and normal jumps with variance {}",
+            inverse_gamma(BASELINE_JUMP_VARIANCE)
+        ),
         BaselinePrior::Gamma { shape, rate } => {
             format!(
                 "gamma(shape {}, rate {}) in each interval, at z = 0",
@@ -72,40 +81,54 @@ fn baseline(Structure { spec, scales, .. }: &Structure) -> String {
     }
 }
 
-fn coefficients(Structure { spec, scales, .. }: &Structure, names: &[String]) -> String {
+fn coefficients(
+    Structure { spec, scales, .. }: &Structure,
+    names: &[String],
+    sds: &[f64],
+) -> String {
     if let CoefficientPrior::Normal { mean, sd } = spec.priors.coefficients {
         return format!("normal(mean {}, SD {})", plain(mean), plain(sd));
     }
-    let constant: Vec<usize> =
-        (0..names.len()).filter(|&j| spec.effect(j) == Effect::Constant).collect();
-    let correlation = DMatrix::from_fn(constant.len(), constant.len(), |a, b| {
-        let (i, j) = (constant[a], constant[b]);
-        scales.covariance[i * names.len() + j] / (scales.sd(i) * scales.sd(j))
-    });
-    let inverse = correlation.cholesky().map(|factor| factor.inverse());
     let (unit, times) = match spec.gamma {
         Power::Fixed(gamma) => (scales.rate.powf(gamma), String::new()),
         Power::Estimate => (1.0, format!(", times {}^gamma", estimate(scales.rate))),
     };
-    let each = constant.iter().enumerate().map(|(a, &j)| {
-        let inflation = inverse.as_ref().map_or(1.0, |inverse| inverse[(a, a)].sqrt());
-        format!("{} for {}", estimate(2.5 * unit * inflation / scales.sd(j)), names[j])
-    });
+    let constant = (0..names.len()).filter(|&j| spec.effect(j) == Effect::Constant);
+    let each = constant.map(|j| format!("{} for {}", estimate(unit * sds[j]), names[j]));
     format!("normal with mean 0 and SD {}{times}", listed(each))
 }
 
-fn steps(Structure { spec, .. }: &Structure) -> String {
+/// Each coefficient's default prior SD at γ = 0.
+fn default_sds(scales: &Scales) -> Vec<f64> {
+    let p = scales.covariates();
+    let covariance = DMatrix::from_column_slice(p, p, &scales.covariance);
+    let inverse = covariance.cholesky().map(|factor| factor.inverse());
+    (0..p)
+        .map(|j| inverse.as_ref().map_or(f64::NAN, |all| COEFFICIENT_SD * all[(j, j)].sqrt()))
+        .collect()
+}
+
+fn curve(Structure { spec, scales, .. }: &Structure, j: usize, first_sd: f64) -> String {
     let variance = match spec.priors.step {
         StepPrior::Scaled => {
-            return "normal steps, of a size that is estimated on each covariate's own scale"
-                .into();
+            let (steps, (shape, scale)) = match spec.effect(j) {
+                Effect::Dynamic => ("normal jumps with variance", JUMP_VARIANCE),
+                _ => ("a random walk whose variance over the follow-up is", DRIFT_VARIANCE),
+            };
+            let variance = inverse_gamma((shape, scale / scales.sd(j).powi(2)));
+            return format!(
+                "normal(0, SD {}) at first, then {steps} {variance}",
+                estimate(first_sd)
+            );
         }
-        StepPrior::InverseGamma { shape, scale } => {
-            format!("inv_gamma(shape {}, scale {})", plain(shape), plain(scale))
-        }
+        StepPrior::InverseGamma { shape, scale } => inverse_gamma((shape, scale)),
         StepPrior::Fixed(variance) => plain(variance),
     };
     format!("normal steps with variance {variance}; {} times that at first", plain(spec.priors.a0))
+}
+
+fn inverse_gamma((shape, scale): (f64, f64)) -> String {
+    format!("inv_gamma({}, {})", plain(shape), plain(scale))
 }
 
 fn limits(name: &str, bounds: &Bounds) -> Option<String> {
