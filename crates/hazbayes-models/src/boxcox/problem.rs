@@ -61,7 +61,7 @@ impl<'a> Problem<'a> {
             Power::Estimate => None,
         };
         let region = if gamma == Some(0.0) {
-            Region::default()
+            Region::unconstrained(patterns)
         } else {
             Region::new(patterns, spec.constraint)
         };

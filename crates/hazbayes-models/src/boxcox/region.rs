@@ -15,7 +15,7 @@ pub(super) struct Group {
     pub(super) blocks: Range<usize>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(super) struct Region {
     pub(super) groups: Vec<Group>,
     /// One vector for each covariate of each block. Padding repeats a subject.
@@ -34,6 +34,16 @@ pub(super) struct Lowest {
 }
 
 impl Region {
+    /// At γ = 0 every hazard is positive.
+    pub(super) fn unconstrained(patterns: &Patterns) -> Self {
+        Self {
+            groups: Vec::new(),
+            points: Vec::new(),
+            covariates: patterns.covariates(),
+            radius: 0.0,
+        }
+    }
+
     pub(super) fn new(patterns: &Patterns, constraint: Constraint) -> Self {
         let mut members: Vec<(u32, u32, u32)> = Vec::new();
         for pattern in 0..patterns.len() {
@@ -57,7 +67,7 @@ impl Region {
             }
         }
         members.sort_unstable();
-        let mut region = Self { covariates: patterns.covariates(), ..Self::default() };
+        let mut region = Self::unconstrained(patterns);
         let mut blocks = 0;
         for members in members.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
             let first_block = blocks;

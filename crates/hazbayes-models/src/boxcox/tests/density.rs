@@ -1,0 +1,183 @@
+//! The density on unconstrained points: its gradient, its support, and its prior.
+
+use hazbayes_data::{Dataset, Grid};
+use hazbayes_mcmc::{Gradient, LogDensity, mcse_mean, mean_and_variance, normal, stream};
+
+use super::super::density::Density;
+use super::super::problem::Problem;
+use super::super::run;
+use super::random_data;
+use crate::patterns::Patterns;
+use crate::{
+    BaselinePrior, Bounds, CoefficientPrior, Constraint, Model, ModelSpec, Parameter, Power,
+    Priors, Sampler, Sampling,
+};
+
+fn explicit() -> Priors {
+    Priors {
+        baseline: BaselinePrior::Gamma { shape: 1.5, rate: 2.0 },
+        coefficients: CoefficientPrior::Normal { mean: 0.1, sd: 0.8 },
+        ..Priors::default()
+    }
+}
+
+/// Every kind of wall, at every kind of γ.
+fn specs() -> Vec<ModelSpec> {
+    let bounded = |priors: Priors| Priors {
+        baseline_bounds: Bounds::at_least(0.2),
+        coefficient_bounds: vec![
+            Bounds::at_least(0.0),
+            Bounds { lower: Some(-0.5), upper: Some(0.2) },
+        ],
+        ..priors
+    };
+    let mut specs = Vec::new();
+    for gamma in
+        [0.0, 1e-9, 0.25, 0.37, 0.5, 1.0].map(Power::Fixed).into_iter().chain([Power::Estimate])
+    {
+        for priors in
+            [Priors::default(), explicit(), bounded(explicit()), bounded(Priors::default())]
+        {
+            for constraint in [Constraint::AtRisk, Constraint::All] {
+                specs.push(ModelSpec {
+                    gamma,
+                    constraint,
+                    priors: priors.clone(),
+                    ..ModelSpec::default()
+                });
+            }
+        }
+    }
+    specs
+}
+
+fn with_density<T>(data: &Dataset, spec: ModelSpec, test: impl FnOnce(&Model, Density) -> T) -> T {
+    let model = Model::new(data, Grid::new(vec![0.4, 1.0, 1.7]).unwrap(), spec).unwrap();
+    let problem =
+        Problem::new(&model.structure, &model.priors, &Patterns::new(data, &model.structure));
+    test(&model, Density::new(&problem))
+}
+
+#[test]
+fn gradients_match_differences() {
+    // The second covariate starts at 3, so that z = 0 lies well outside the data.
+    let data = random_data(3, 60);
+    let shifted =
+        vec![data.covariates()[0].clone(), data.covariates()[1].iter().map(|z| z + 3.0).collect()];
+    let far = Dataset::new(data.observations().to_vec(), shifted).unwrap();
+    let (mut rng, mut checked) = (stream(4, &[]), 0);
+    for (data, spec) in specs().into_iter().flat_map(|spec| [(&data, spec.clone()), (&far, spec)]) {
+        with_density(data, spec.clone(), |_, mut density| {
+            let start = density.chart.start();
+            assert!(density.log_density(&start).is_finite(), "{spec:?}");
+            for _ in 0..10 {
+                let point: Vec<f64> = start.iter().map(|x| x + 0.35 * normal(&mut rng)).collect();
+                let mut gradient = vec![0.0; point.len()];
+                if !density.gradient(&point, &mut gradient).is_finite()
+                    || gradient.iter().any(|slope| slope.abs() > 1e3)
+                {
+                    continue;
+                }
+                checked += 1;
+                for (i, slope) in gradient.into_iter().enumerate() {
+                    let [below, above] = [-1e-6, 1e-6].map(|step| {
+                        let mut moved = point.clone();
+                        moved[i] += step;
+                        density.log_density(&moved)
+                    });
+                    let expected = (above - below) / 2e-6;
+                    assert!(
+                        (slope - expected).abs() < 0.01 + 1e-3 * slope.abs(),
+                        "{i}: {slope}, not {expected}, under {spec:?}"
+                    );
+                }
+            }
+        });
+    }
+    assert!(checked > 700, "only {checked} points were possible");
+}
+
+#[test]
+fn no_draw_breaks_a_constraint_or_a_bound() {
+    let data = random_data(5, 25);
+    for (spec, sampler) in
+        specs().into_iter().zip([Sampler::Auto, Sampler::Arms, Sampler::Auto].into_iter().cycle())
+    {
+        let model = Model::new(&data, Grid::new(vec![0.4, 1.0]).unwrap(), spec.clone()).unwrap();
+        let sampling = Sampling {
+            sampler,
+            chains: 1,
+            warmup: Some(40),
+            draws: Some(100),
+            ..Sampling::default()
+        };
+        let posterior = model.sample(&sampling, &()).unwrap();
+        for (i, row) in data.observations().iter().enumerate() {
+            let (z, stratum) =
+                ([data.covariates()[0][i], data.covariates()[1][i]], data.strata()[i] as usize);
+            let intervals = if spec.constraint == Constraint::All {
+                0..3
+            } else {
+                model.structure.grid.touched(row)
+            };
+            for k in intervals {
+                assert!(
+                    (0..100).all(|draw| posterior.log_hazard_at(draw, &z, stratum, k).is_finite()),
+                    "{spec:?}"
+                );
+            }
+        }
+        for (j, bounds) in spec.priors.coefficient_bounds.iter().enumerate() {
+            let (lower, upper) = bounds.ends();
+            assert!(
+                posterior
+                    .coefficient(j, 0)
+                    .iter()
+                    .all(|beta| (lower - 1e-12..=upper + 1e-12).contains(beta))
+            );
+            assert!(
+                posterior.baseline_hazard(j, 2).iter().all(|&lambda| lambda >= 0.2),
+                "{spec:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn without_the_likelihood_gamma_follows_its_induced_prior() {
+    const BINS: usize = 4;
+    const REPEATS: u64 = 8;
+    let data = random_data(6, 30);
+    let centred =
+        Priors { coefficients: CoefficientPrior::Normal { mean: 0.0, sd: 2.0 }, ..explicit() };
+    let bounded = Priors { coefficient_bounds: vec![Bounds::at_least(0.0)], ..explicit() };
+    for priors in [Priors::default(), centred, bounded] {
+        let spec = ModelSpec { gamma: Power::Estimate, priors, ..ModelSpec::default() };
+        with_density(&data, spec, |model, mut density| {
+            density.uses_data = false;
+            let sampling = Sampling { draws: Some(4000), warmup: Some(500), ..Sampling::default() };
+            let draws = run(model, density, &sampling, &()).unwrap().draws;
+            let column =
+                model.structure.parameters().iter().position(|&p| p == Parameter::Gamma).unwrap();
+            let shown: Vec<Vec<f64>> =
+                (0..REPEATS).map(|seed| model.induced_gamma_prior(BINS, seed).unwrap()).collect();
+            for bin in 0..BINS {
+                let inside: Vec<f64> = draws
+                    .column(column)
+                    .iter()
+                    .map(|g| f64::from((g * BINS as f64) as usize == bin))
+                    .collect();
+                let (expected, variance) =
+                    mean_and_variance(&shown.iter().map(|prior| prior[bin]).collect::<Vec<_>>());
+                let (found, error) = (
+                    mean_and_variance(&inside).0,
+                    mcse_mean(&inside, 4).hypot((variance / REPEATS as f64).sqrt()),
+                );
+                assert!(
+                    (found - expected).abs() < 4.0 * error,
+                    "bin {bin}: {found} ± {error}, not {expected}"
+                );
+            }
+        });
+    }
+}
