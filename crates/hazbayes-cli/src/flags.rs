@@ -17,7 +17,7 @@ fn flag<T>(setting: &Setting<T>) -> Arg {
     let flag =
         Arg::new(id(setting)).long(setting.name).help(setting.help).help_heading(setting.topic);
     if setting.is_switch() {
-        return flag.num_args(0).default_missing_value("true");
+        return flag.action(ArgAction::Set).num_args(0).default_missing_value("true");
     }
     let action = if setting.repeats() { ArgAction::Append } else { ArgAction::Set };
     // A list such as `-1,1` is not a number to clap, which would take it for a flag.

@@ -1,0 +1,11 @@
+//! Tests that run the real binary.
+
+mod equivalences;
+mod files;
+mod models;
+mod outputs;
+mod predictions;
+mod references;
+mod support;
+mod tutorials;
+mod usage;
