@@ -100,6 +100,16 @@ pub(crate) struct Scale<'a> {
 }
 
 impl Scale<'_> {
+    /// Whether the axis is logarithmic.
+    pub fn is_log(&self) -> bool {
+        self.axis.kind == Kind::Log
+    }
+
+    /// The ends of the range, in the data's units.
+    pub fn limits(&self) -> [f64; 2] {
+        [self.low, self.high].map(|end| if self.is_log() { 10f64.powf(end) } else { end })
+    }
+
     /// How far along the axis a value lies: 0 to 1 within its range, NaN for NaN.
     pub fn share(&self, value: f64) -> f64 {
         (self.axis.transform(value) - self.low) / (self.high - self.low)

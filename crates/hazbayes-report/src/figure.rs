@@ -15,8 +15,8 @@ const MOST_COLUMNS: usize = 4;
 /// One or more panels, which become one standalone SVG image 180 mm wide.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Figure {
-    panels: Vec<Panel>,
-    columns: usize,
+    pub(crate) panels: Vec<Panel>,
+    pub(crate) columns: usize,
     panel_height: Option<f64>,
     has_separate_legends: bool,
     description: String,

@@ -1,5 +1,7 @@
 //! What a panel shows, in the data's units.
 
+use serde::Serialize;
+
 use crate::style::Style;
 
 /// A layer keeps at most this many points, which is more than a panel has pixels across.
@@ -27,7 +29,8 @@ impl Datum {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub(crate) enum Shape {
     Line,
     Band,

@@ -19,8 +19,8 @@ const TICK_SPACING: [f64; 2] = [75.0, 42.0];
 /// Layers drawn on one pair of axes, in the order added.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Panel {
-    title: String,
-    axes: [Axis; 2],
+    pub(crate) title: String,
+    pub(crate) axes: [Axis; 2],
     pub(crate) layers: Vec<Layer>,
 }
 
@@ -46,7 +46,7 @@ impl Panel {
         self
     }
 
-    fn scale(&self, dimension: usize) -> Scale<'_> {
+    pub(crate) fn scale(&self, dimension: usize) -> Scale<'_> {
         self.axes[dimension].scale(self.layers.iter().flat_map(|layer| layer.values(dimension)))
     }
 

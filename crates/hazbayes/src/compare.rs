@@ -65,10 +65,7 @@ pub fn compare(fits: &[(&str, &Fit)]) -> Result<Comparison, Error> {
             rows == first_rows && fit.record.fingerprint == first.record.fingerprint,
             format!("{first_name} and {name} are fits to different data: {detail}"),
         )?;
-        let criteria = fit.criteria().ok_or_else(|| {
-            Error::invalid(format!("{name} has no criteria; fit it again with `criteria` on"))
-        })?;
-        entries.push((name, criteria, fit.converged()));
+        entries.push((name, fit.require_criteria(name)?, fit.converged()));
     }
     Ok(Comparison::rank(entries))
 }

@@ -116,6 +116,26 @@ impl Fit {
         self.record.criteria.as_ref()
     }
 
+    /// The criteria, or an error that calls this fit `name` and says how to get them.
+    pub fn require_criteria(&self, name: &str) -> Result<&Criteria, Error> {
+        self.criteria().ok_or_else(|| {
+            Error::invalid(format!("{name} has no criteria; fit it again with `criteria` on"))
+        })
+    }
+
+    /// This fit with its criteria, computed from the data that it was fitted to.
+    pub fn with_criteria(mut self, data: &Dataset, monitor: &dyn Monitor) -> Result<Self, Error> {
+        Error::unless(self.was_fitted_to(data), "these are not the data that were fitted")?;
+        let criteria = || Ok(criteria_monitored(&self.posterior, data, monitor)?);
+        self.record.criteria = Some(with_threads(None, criteria)?);
+        Ok(self)
+    }
+
+    /// A checksum of the responses, weights and subjects, which fits to the same data share.
+    pub fn fingerprint(&self) -> u32 {
+        self.record.fingerprint
+    }
+
     /// Whether these are the responses that were fitted, in the same order and with the same
     /// weights and subjects.
     pub fn was_fitted_to(&self, data: &Dataset) -> bool {

@@ -54,7 +54,7 @@ pub use fit::{Fit, fit};
 pub use hazbayes_data::ReadOptions;
 pub use hazbayes_data::{
     Account, Coding, Column, Dataset, Effect, Example, Formula, InputError, PrepareOptions,
-    Prepared, Table, example, examples, prepare,
+    Prepared, Table, example, examples, prepare, quote_name,
 };
 pub use hazbayes_mcmc::{Monitor, Progress};
 pub use hazbayes_models::{
