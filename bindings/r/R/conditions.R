@@ -1,0 +1,37 @@
+# Errors, warnings and notes, whether from R or from the compiled library.
+
+abort <- function(..., bad_input = TRUE) {
+  classes <- c(if (bad_input) "hazbayes_input_error", "hazbayes_error")
+  stop(errorCondition(paste0(...), class = classes))
+}
+
+warn <- function(class, ...) {
+  warning(warningCondition(paste0(...), class = class))
+}
+
+tell <- function(notes) {
+  for (note in notes) message(note)
+}
+
+# The result of a call to the library, which hands back a failure for R to signal.
+checked <- function(result) {
+  if (is.list(result) && !is.null(result[["failure"]])) {
+    abort(flags_as_arguments(result$failure), bad_input = result$bad_input)
+  }
+  result
+}
+
+# The library's remedies name options as the command spells them.
+flags_as_arguments <- function(text) {
+  spellings <- c(
+    "--drop-invalid" = "drop_invalid = TRUE",
+    "--no-event ([0-9.]+)" = "no_event = \\1",
+    "--no-event none" = "no_event = \"none\"",
+    "--ignore-case (.+) to make" = "ignore_case = \"\\1\" to make",
+    "--(no|ignore)-(event|case)" = "`\\1_\\2`",
+    "--reference" = "`reference`",
+    "name it with --missing" = "make it NA"
+  )
+  for (flag in names(spellings)) text <- gsub(flag, spellings[[flag]], text)
+  text
+}

@@ -1,0 +1,33 @@
+# Files that the command and the Python package share.
+
+save_fit <- function(fit, file) {
+  require_fit(fit, "fit")
+  checked(.Call(C_fit_save, with_criteria(fit)$bytes, as_path(file)))
+  computed <- names(Filter(is_computed, fit$variables))
+  if (length(computed) > 0) {
+    tell(paste0(
+      "The file does not say how to compute ", toString(computed), ", so predicting from it needs ",
+      "columns named as the coefficients are. saveRDS() keeps everything."
+    ))
+  }
+  invisible(file)
+}
+
+load_fit <- function(file) {
+  described <- checked(.Call(C_fit_load, as_path(file)))
+  new_fit(described, plain_variables(described$columns))
+}
+
+save_report <- function(fit, file, newdata = NULL, given = NULL) {
+  require_fit(fit, "fit")
+  view <- report_view(fit, newdata, substitute(newdata), given)
+  checked(.Call(C_report_save, fit$bytes, view, as_path(file)))
+  if (is.null(newdata)) tell_of_shared_inputs(fit)
+  invisible(file)
+}
+
+hazbayes_data <- function(name) {
+  examples <- .Call(C_catalogue)$examples
+  if (!isTRUE(name %in% names(examples))) abort("`name` must be one of ", toString(names(examples)))
+  utils::read.csv(text = examples[[name]], stringsAsFactors = TRUE)
+}

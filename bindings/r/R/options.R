@@ -1,0 +1,45 @@
+# Options by name. The library parses and checks them, as it does for the command.
+
+hazbayes_options <- function(of = c("fit", "predict")) {
+  options <- records_as_frame(.Call(C_catalogue)[[match.arg(of)]], c("name", "repeats", "help"))
+  options$name <- chartr("-", "_", options$name)
+  options
+}
+
+# R's arguments as the library's settings: vectors of numbers or text, and lists of pairs.
+as_settings <- function(options, of) {
+  if (!all_named(options)) {
+    abort("every option needs a name; hazbayes_options(\"", of, "\") lists them")
+  }
+  known <- hazbayes_options(of)
+  setting <- function(value, name) {
+    if (chartr(".", "_", name) %in% known$name[known$repeats]) {
+      as_pairs(value, name)
+    } else {
+      as_setting(value, name)
+    }
+  }
+  options <- Filter(Negate(is.null), options)
+  Map(setting, options, names(options))
+}
+
+as_pairs <- function(values, name) {
+  if (!all_named(values)) abort("`", name, "` must be a list in which every value has a name")
+  lapply(values, as_setting, name)
+}
+
+as_setting <- function(value, name) {
+  if (!is.atomic(value) || anyNA(value)) {
+    abort("`", name, "` must be numbers or text, with none missing")
+  }
+  if (is.numeric(value)) as.double(value) else as_utf8(as.character(value))
+}
+
+all_named <- function(values) {
+  sum(nzchar(names(values))) == length(values)
+}
+
+as_path <- function(file) {
+  if (!is.character(file) || length(file) != 1 || is.na(file)) abort("`file` must be one path")
+  as_utf8(path.expand(file))
+}

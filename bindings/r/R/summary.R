@@ -1,0 +1,34 @@
+# Printing and summarising a fit.
+
+print.hazbayes <- function(x, ...) {
+  cat(x$text)
+  invisible(x)
+}
+
+summary.hazbayes <- function(object, ...) {
+  summary <- object$summary
+  statistics <- c("mean", "sd", "lower", "upper", "rhat", "ess_bulk", "ess_tail")
+  coefficients <- records_as_frame(summary$coefficients, statistics)
+  rownames(coefficients) <- vapply(summary$coefficients, `[[`, "", "name")
+  by_interval <- function(curve) {
+    jumps <- c(NA, curve$jump_probability)
+    data.frame(name = curve$name, intervals_of(object), curve[statistics], jump_probability = jumps)
+  }
+  pieces <- lapply(summary$curves, `[[`, "pieces")
+  names(pieces) <- vapply(summary$curves, `[[`, "", "name")
+  summary[c("coefficients", "curves", "pieces", "text")] <- list(
+    coefficients, do.call(rbind, lapply(summary$curves, by_interval)), pieces, object$text
+  )
+  summary$notes <- as.character(summary$notes)
+  structure(summary, class = "summary.hazbayes")
+}
+
+print.summary.hazbayes <- print.hazbayes
+
+nobs.hazbayes <- function(object, ...) {
+  as.integer(object$summary$rows)
+}
+
+intervals_of <- function(fit) {
+  data.frame(start = c(0, fit$summary$cuts), end = c(fit$summary$cuts, Inf))
+}

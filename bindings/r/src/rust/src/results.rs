@@ -1,0 +1,126 @@
+//! What a fit gives: draws, predictions, criteria, comparisons and plots.
+
+use hazbayes::{Error, Fit, Output, Pointwise, PredictOptions, Prediction, Report, Table, compare};
+use savvy::{ListSexp, RawSexp, Sexp, savvy};
+
+use crate::failure::{Outcome, guarded};
+use crate::from_r::{self, Problem};
+use crate::to_r::{self, named_list};
+use crate::worker;
+
+#[savvy]
+fn draws(fit: RawSexp) -> savvy::Result<Sexp> {
+    guarded(|| {
+        let fit = from_r::fit(&fit)?;
+        let draws = fit.draws();
+        let columns = draws.iter().map(|d| (d.name(), to_r::numbers(d.values.iter().copied())));
+        Ok(to_r::list(columns)?)
+    })
+}
+
+/// `set` and `versus` come apart from the options because a term's name may hold `=`.
+#[savvy]
+fn predictions(
+    fit: RawSexp,
+    options: ListSexp,
+    set: ListSexp,
+    versus: ListSexp,
+    table: Option<ListSexp>,
+) -> savvy::Result<Sexp> {
+    guarded(|| {
+        let (set, versus) = (from_r::pairs(&set)?, from_r::pairs(&versus)?);
+        let options = PredictOptions { set, versus, ..from_r::settings(&options)? };
+        let (fit, table) = (from_r::fit(&fit)?, table.as_ref().map(from_r::table).transpose()?);
+        let all = worker::run(|monitor| fit.predict(table.as_ref(), &options, monitor))?;
+        // A row or a time is absent from every prediction or from none.
+        let each = |pick: fn(&Prediction) -> Option<f64>| {
+            to_r::numbers(all.predictions.iter().filter_map(pick))
+        };
+        Ok(named_list!(
+            title = to_r::value(&all.title),
+            estimate = to_r::value(&all.estimate),
+            notes = to_r::value(&all.notes),
+            columns = named_list!(
+                row = each(|p| p.row.map(|row| row as f64)),
+                time = each(|p| p.time),
+                mean = each(|p| Some(p.mean)),
+                lower = each(|p| Some(p.lower)),
+                upper = each(|p| Some(p.upper)),
+                extrapolated = each(|p| Some(p.extrapolated.into())),
+                negative_draws = each(|p| Some(p.negative_draws as f64)),
+            ),
+        )?)
+    })
+}
+
+#[savvy]
+fn pointwise(fit: RawSexp) -> savvy::Result<Sexp> {
+    guarded(|| {
+        let fit = from_r::fit(&fit)?;
+        let subjects = &fit.require_criteria("this fit")?.pointwise;
+        let each = |pick: fn(&Pointwise) -> f64| to_r::numbers(subjects.iter().map(pick));
+        Ok(named_list!(
+            weight = each(|subject| subject.weight),
+            elpd_loo = each(|subject| subject.elpd_loo),
+            pareto_k = each(|subject| subject.pareto_k),
+            fingerprint = to_r::value(&fit.fingerprint()),
+        )?)
+    })
+}
+
+#[savvy]
+fn comparison(fits: ListSexp) -> savvy::Result<Sexp> {
+    guarded(|| {
+        let read = |bytes: Sexp| Ok(from_r::fit(&bytes.try_into()?)?);
+        let loaded = fits.values_iter().map(read).collect::<Outcome<Vec<Fit>>>()?;
+        let ranked = compare(&fits.names_iter().zip(&loaded).collect::<Vec<_>>())?;
+        Ok(named_list!(models = to_r::value(&ranked.models), notes = to_r::value(&ranked.notes),)?)
+    })
+}
+
+/// Uses a fit's report. `view` may hold the `problem` that was fitted, `subjects` and `options`.
+fn with_report<T: Send>(
+    fit: &RawSexp,
+    view: &ListSexp,
+    work: impl FnOnce(&Report) -> Result<T, Error> + Send,
+) -> Outcome<T> {
+    let part = |name| view.get(name).filter(|value| !value.is_null());
+    let problem = part("problem").map(|list| Problem::new(&list.try_into()?)).transpose()?;
+    let subjects: Option<Table> =
+        part("subjects").map(|list| from_r::table(&list.try_into()?)).transpose()?;
+    let options: Option<PredictOptions> =
+        part("options").map(|list| from_r::settings(&list.try_into()?)).transpose()?;
+    let fit = from_r::fit(fit)?;
+    worker::run(|_| {
+        let data = problem.as_ref().map(Problem::prepare).transpose()?;
+        let mut report = Report::new(&fit).given(options.and_then(|options| options.given))?;
+        if let Some(data) = &data {
+            report = report.with_data(&data.dataset)?;
+        }
+        if let Some(subjects) = &subjects {
+            report = report.with_subjects(subjects);
+        }
+        work(&report)
+    })
+}
+
+#[savvy]
+fn plot_sketch(fit: RawSexp, view: ListSexp, name: &str) -> savvy::Result<Sexp> {
+    guarded(|| {
+        let plot = with_report(&fit, &view, |report| report.plot(name))?;
+        Ok(named_list!(
+            caption = to_r::value(&plot.caption),
+            figure = to_r::value(&plot.figure.sketch()),
+        )?)
+    })
+}
+
+#[savvy]
+fn report_save(fit: RawSexp, view: ListSexp, path: &str) -> savvy::Result<Sexp> {
+    guarded(|| {
+        let output = Output::new(path)?;
+        let html = with_report(&fit, &view, |report| report.to_html())?;
+        output.write(|out| out.write_all(html.as_bytes()))?;
+        Ok(savvy::NullSexp.into())
+    })
+}

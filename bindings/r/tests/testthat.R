@@ -1,0 +1,4 @@
+library(testthat)
+library(hazbayes)
+
+test_check("hazbayes")
