@@ -86,9 +86,9 @@ impl Figure {
             for (column, panel) in row.iter().enumerate() {
                 content.append(moved(panel.draw(size, [lefts[column], top]), x(column), y + top));
             }
-            y += size[1];
+            y += size[1] + MARGIN;
         }
-        canvas((y + MARGIN).ceil(), &self.description).add(content).to_string()
+        canvas(y.max(2.0 * MARGIN).ceil(), &self.description).add(content).to_string()
     }
 }
 

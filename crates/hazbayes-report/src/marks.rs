@@ -49,7 +49,7 @@ pub(crate) fn draw(shape: Shape, style: Style, data: &[Datum], [width, height]: 
             let bar = |&Datum { from, to, .. }: &Datum| {
                 through([from, [from[0], to[1]], to, [to[0], from[1]]])
             };
-            filled(data.iter().map(bar).collect()).set("fill-opacity", 0.75)
+            filled(data.iter().map(bar).collect()).set("fill-opacity", 0.6)
         }
         Shape::Horizontal => reference(&|[_, y]| [[0.0, y], [width, y]]),
         Shape::Vertical => reference(&|[x, _]| [[x, 0.0], [x, height]]),

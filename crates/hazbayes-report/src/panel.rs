@@ -14,7 +14,7 @@ const TICK_LENGTH: f64 = 4.0;
 /// The room that one line of text takes in a margin.
 const LINE: f64 = 19.0;
 /// The pixels between ticks, across and up.
-const TICK_SPACING: [f64; 2] = [75.0, 42.0];
+const TICK_SPACING: [f64; 2] = [62.0, 32.0];
 
 /// Layers drawn on one pair of axes, in the order added.
 #[derive(Clone, Debug, PartialEq)]

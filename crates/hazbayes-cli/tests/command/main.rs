@@ -6,6 +6,7 @@ mod models;
 mod outputs;
 mod predictions;
 mod references;
+mod report;
 mod support;
 mod tutorials;
 mod usage;

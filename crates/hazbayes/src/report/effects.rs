@@ -97,7 +97,7 @@ pub(super) fn gamma(report: &Report) -> Drawn {
     let layers = report.summary.gamma.iter().flat_map(|gamma| {
         [
             density(&gamma.posterior_bins, Layer::histogram).label("Posterior"),
-            density(&gamma.prior_bins, Layer::step).series(1).label("Prior"),
+            density(&gamma.prior_bins, Layer::step).series(1).neutral().label("Prior"),
         ]
     });
     let axis = Axis::new("γ (0: proportional hazards; 1: additive hazards)").range(0.0, 1.0);

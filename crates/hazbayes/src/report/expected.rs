@@ -1,8 +1,8 @@
 //! The survival curve that a fit expects a model-free estimate to find in some rows.
 
 use hazbayes_data::Dataset;
-use hazbayes_mcmc::credible_interval;
-use hazbayes_models::{Posterior, Predictor, Profile, Quantity};
+use hazbayes_mcmc::{add_scaled, credible_interval};
+use hazbayes_models::{Posterior, Predictor, Profile, Quantity, shift_log_hazard};
 use rayon::prelude::*;
 
 use super::evenly;
@@ -45,6 +45,7 @@ fn of_those_at_risk(
     times.sort_by(f64::total_cmp);
     let total = posterior.draws().total();
     let count = total.min(MOST_DRAWS);
+    let draws: Vec<usize> = (0..count).map(|i| i * total / count).collect();
     let stays: Vec<[f64; 2]> = rows.iter().map(|&row| stay(data, row)).collect();
 
     let rise_in_each_draw = |step: &[f64]| -> Vec<f64> {
@@ -52,16 +53,8 @@ fn of_those_at_risk(
         let at_risk =
             rows.iter().zip(&stays).filter(|(_, [from, to])| *from < middle && middle <= *to);
         let subjects = representatives(data, &at_risk.map(|(&row, _)| row).collect::<Vec<_>>());
-        let interval = grid.interval_of(middle);
-        let mean_hazard = |draw: usize| {
-            let share = |z: &Profile| {
-                // `max` turns the NaN of a negative hazard into zero.
-                let log = posterior.log_hazard_at(draw, &z.covariates, z.stratum, interval);
-                z.weight * log.exp().max(0.0)
-            };
-            subjects.iter().map(share).sum::<f64>()
-        };
-        (0..count).map(|i| mean_hazard(i * total / count) * (step[1] - step[0])).collect()
+        let hazards = mean_hazards(posterior, &draws, &subjects, grid.interval_of(middle));
+        hazards.into_iter().map(|hazard| hazard * (step[1] - step[0])).collect()
     };
     let rises: Vec<Vec<f64>> = times.par_windows(2).map(rise_in_each_draw).collect();
 
@@ -75,6 +68,35 @@ fn of_those_at_risk(
         band.upper.push(upper);
     }
     (times, band)
+}
+
+/// The subjects' mean hazard in each of some draws. It is [`Posterior::log_hazard_at`], arranged
+/// to run along the draws.
+fn mean_hazards(
+    posterior: &Posterior,
+    draws: &[usize],
+    subjects: &[Profile],
+    interval: usize,
+) -> Vec<f64> {
+    let scales = &posterior.structure().scales;
+    let coefficient =
+        |j| draws.iter().map(|&draw| posterior.coefficient(j, interval)[draw]).collect();
+    let coefficients: Vec<Vec<f64>> = (0..scales.covariates()).map(coefficient).collect();
+    let gammas: Vec<f64> = draws.iter().map(|&draw| posterior.gamma(draw)).collect();
+    let mut means = vec![0.0; draws.len()];
+    for Profile { covariates, stratum, weight } in subjects {
+        let mut effects = vec![0.0; draws.len()];
+        for (j, anchor) in scales.anchor(*stratum, interval).iter().enumerate() {
+            add_scaled(&mut effects, covariates[j] - anchor, &coefficients[j]);
+        }
+        let levels = posterior.log_hazard(*stratum, interval);
+        for (i, mean) in means.iter_mut().enumerate() {
+            // `max` turns the NaN of a negative hazard into zero.
+            *mean +=
+                weight * shift_log_hazard(levels[draws[i]], effects[i], gammas[i]).exp().max(0.0);
+        }
+    }
+    means
 }
 
 /// When a row enters and leaves the risk set; a bracketed event counts at its middle.
@@ -109,4 +131,60 @@ fn representatives(data: &Dataset, rows: &[usize]) -> Vec<Profile> {
         }
     }
     subjects
+}
+
+#[cfg(test)]
+mod tests {
+    use hazbayes_data::{Column, Formula, SurvivalEstimate, Table, prepare};
+    use hazbayes_mcmc::{exponential, normal, stream};
+
+    use super::*;
+    use crate::{Fit, FitOptions, Settings};
+
+    const ROWS: usize = 20_000;
+    /// The estimate's standard error stays under 0.01 in these data.
+    const TOLERANCE: f64 = 0.035;
+
+    /// The widest gap between the expected curve and the estimate, over `span`, when the hazard is
+    /// `exp(x)` and `observe` turns `x` and a life into an entry and the ends of an interval.
+    fn widest_gap(span: [f64; 2], observe: impl Fn(f64, f64) -> [f64; 3]) -> f64 {
+        let mut rng = stream(1, &[]);
+        let mut x: Vec<f64> = (0..ROWS).map(|_| normal(&mut rng).clamp(-2.0, 2.0)).collect();
+        x.sort_by(f64::total_cmp);
+        let rows: Vec<_> = x.iter().map(|&x| observe(x, exponential(&mut rng) / x.exp())).collect();
+        let [entry, left, right] =
+            [0, 1, 2].map(|i| Column::numeric(rows.iter().map(|row| row[i]).collect()));
+        let columns = [("a", entry), ("l", left), ("r", right), ("x", Column::numeric(x))];
+        let formula = Formula::parse(r#"Surv(l, r, type="interval2", entry=a) ~ x"#).unwrap();
+        let options =
+            FitOptions::from_json(r#"{"intervals": 1, "chains": 1, "draws": 50}"#).unwrap();
+        let data = prepare(&Table::new("", columns).unwrap(), &formula, &options.data).unwrap();
+        let fit = Fit::new(&data, &formula, &options, &()).unwrap();
+
+        let all: Vec<usize> = (0..ROWS).collect();
+        let (times, band) = survival(fit.posterior(), &data.dataset, &all, span).unwrap();
+        let estimate = SurvivalEstimate::new(&data.dataset, span[0]);
+        let gaps =
+            times.iter().zip(band.centre).map(|(&t, fitted)| (fitted - estimate.at(t)).abs());
+        gaps.fold(0.0, f64::max)
+    }
+
+    #[test]
+    fn a_true_model_matches_kaplan_meier_when_the_frail_enter_late() {
+        let gap = widest_gap([0.0, 3.0], |x, life| {
+            let entry = x.max(0.0);
+            [entry, entry + life, entry + life]
+        });
+        assert!(gap < TOLERANCE, "{gap}");
+    }
+
+    #[test]
+    fn a_true_model_matches_turnbull_on_visits() {
+        let visit = |count: f64| count / 200.0;
+        let gap = widest_gap([0.0, 3.0], |_, life| {
+            let passed = (200.0 * life).floor();
+            [0.0, visit(passed), visit(passed + 1.0)]
+        });
+        assert!(gap < TOLERANCE, "{gap}");
+    }
 }

@@ -12,13 +12,7 @@ impl Report<'_> {
     /// What was done, worded for the methods section of a paper.
     pub fn methods(&self) -> String {
         let summary = &self.summary;
-        let priors = summary.model.priors_in_words.iter().map(|line| match line.split_once(": ") {
-            Some((part, prior)) => format!("for the {part}, {prior}"),
-            None => line.clone(),
-        });
-        let priors = format!("The priors were: {}.", priors.collect::<Vec<_>>().join("; "));
-        let parts = [data(summary), model(summary), vec![priors], sampling(summary)];
-        parts.concat().join(" ")
+        [data(summary), model(summary), priors(summary), sampling(summary)].concat().join(" ")
     }
 }
 
@@ -85,6 +79,22 @@ fn model(summary: &FitSummary) -> Vec<String> {
         sentences
             .extend((!names.is_empty()).then(|| format!("Coefficients were {how} for {names}.")));
     }
+    sentences
+}
+
+fn priors(summary: &FitSummary) -> Vec<String> {
+    let (mut priors, mut sentences) = (Vec::new(), Vec::new());
+    for (part, prior) in summary.model.priors_in_words.iter().filter_map(|l| l.split_once(": ")) {
+        match part {
+            "truncation" => sentences.push(format!("They were truncated so that {prior}.")),
+            "bounds" => sentences.push(format!("They were bounded, with {prior}.")),
+            "baseline" | "coefficients" | "curves" | "pieces" => {
+                priors.push(format!("for the {part}, {prior}"));
+            }
+            _ => priors.push(format!("for {part}, {prior}")),
+        }
+    }
+    sentences.insert(0, format!("The priors were: {}.", priors.join("; ")));
     sentences
 }
 

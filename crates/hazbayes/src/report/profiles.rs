@@ -117,17 +117,19 @@ impl<'a> Variable<'a> {
                         " A measurement that is mostly one value is also shown at its mean.",
                     )
                 };
-                // The fewest digits that tell the two apart.
-                let differ =
-                    |&digits: &i32| significant(ends[0], digits) != significant(ends[1], digits);
-                let digits = (3..17).find(differ).unwrap_or(17);
-                let round = |value| significant(value, digits).parse().unwrap_or(value).to_string();
+                let round = |value| shortest(value, (ends[1] - ends[0]).abs() / 50.0).to_string();
                 (round(median), ends.map(round).to_vec(), remark)
             }
         };
         let choice = |value| vec![(source.name.as_str(), value)];
         Self { typical: choice(typical), choices: values.into_iter().map(choice).collect(), remark }
     }
+}
+
+/// The number with the fewest digits, but at least two, that is within `tolerance` of `value`.
+fn shortest(value: f64, tolerance: f64) -> f64 {
+    let mut rounded = (2..17).filter_map(|digits| significant(value, digits).parse::<f64>().ok());
+    rounded.find(|rounded| (rounded - value).abs() <= tolerance).unwrap_or(value)
 }
 
 fn label(choice: &Choice) -> String {

@@ -1,4 +1,5 @@
 //! Tests of the library through its public interface.
 
 mod options;
+mod report;
 mod saved;
