@@ -1,0 +1,55 @@
+"""Draws as a data frame, and for ArviZ."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from . import _native
+
+
+def to_frame(fit: _native.Fit, chains: int, draws: int) -> pd.DataFrame:
+    """One row for each draw, with the columns of the command's draws file."""
+    place = np.arange(chains * draws)
+    counts = {".chain": place // draws + 1, ".iteration": place % draws + 1, ".draw": place + 1}
+    values = {name: np.frombuffer(values) for name, _, _, values in fit.draws()}
+    return pd.DataFrame({**counts, **values})
+
+
+def to_arviz(fit: _native.Fit, chains: int, strata: list[str]) -> Any:
+    """The draws as labelled arrays, in the container of the ArviZ that is installed."""
+    try:
+        import arviz
+    except ImportError as error:
+        raise ImportError("to_arviz needs ArviZ: pip install arviz") from error
+
+    groups: dict[str, list[tuple[list[int], bytearray]]] = {}
+    for _, variable, index, values in fit.draws():
+        # Curves have one dimension more than constant effects, so they need their own array.
+        is_curve = variable == "beta" and len(index) == 2
+        groups.setdefault("beta_t" if is_curve else variable, []).append((index, values))
+
+    by_stratum = ["stratum"] if len(strata) > 1 else []
+    known_dims = {
+        "beta": ["term"],
+        "beta_t": ["curve", "interval"],
+        "omega": ["curve"],
+        "pieces": ["dynamic_curve"],
+        "lambda": [*by_stratum, "interval"],
+        "baseline_pieces": by_stratum,
+    }
+    terms = fit.names()
+    labels = {"term": terms, "curve": terms, "dynamic_curve": terms, "stratum": strata}
+    posterior, coords = {}, {}
+    dims = {variable: known_dims.get(variable, []) for variable in groups}
+    for variable, members in groups.items():
+        for axis, dim in enumerate(dims[variable]):
+            places = sorted({index[axis] for index, _ in members})
+            coords[dim] = [labels[dim][place - 1] if dim in labels else place for place in places]
+        stacked = np.stack([np.frombuffer(values) for _, values in members], axis=-1)
+        shape = [len(coords[dim]) for dim in dims[variable]]
+        posterior[variable] = stacked.reshape(chains, -1, *shape)
+
+    if arviz.__version__.startswith("0."):
+        return arviz.from_dict(posterior=posterior, coords=coords, dims=dims)
+    return arviz.from_dict({"posterior": posterior}, coords=coords, dims=dims)

@@ -1,0 +1,173 @@
+"""A fitted model."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from os import PathLike
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from . import _draws, _native
+from ._frames import Data, to_frame
+from ._notes import warn
+from ._options import PredictOptions, to_json
+from ._plot import Plot
+
+STATISTICS = ["mean", "sd", "lower", "upper", "rhat", "ess_bulk", "ess_tail"]
+COLUMNS = ["row", "time", "mean", "lower", "upper", "extrapolated", "negative_draws"]
+
+
+class Fit:
+    """A fitted model, from `hazbayes.fit` or `hazbayes.load`. Printing it gives its summary."""
+
+    def __init__(self, native: _native.Fit) -> None:
+        """Wrap the library's fit."""
+        self._native = native
+        self._summary = self.to_dict()
+
+    @property
+    def formula(self) -> str:
+        """The formula."""
+        return str(self._summary["formula"])
+
+    @property
+    def converged(self) -> bool:
+        """Whether every quantity meets its convergence check."""
+        return bool(self._summary["converged"])
+
+    @property
+    def notes(self) -> list[str]:
+        """What to know when reading the results, such as which rows were dropped."""
+        return list(self._summary["notes"])
+
+    @property
+    def cuts(self) -> list[float]:
+        """The interior cuts of the time grid."""
+        return list(self._summary["cuts"])
+
+    @property
+    def gamma(self) -> dict[str, Any] | None:
+        """The posterior of the Box-Cox power, if it was estimated."""
+        return self.to_dict().get("gamma")
+
+    @property
+    def criteria(self) -> dict[str, Any] | None:
+        """LPML, DIC, WAIC and PSIS-LOO, if the fit was made with `criteria=True`."""
+        return self.to_dict().get("criteria")
+
+    @property
+    def plot_names(self) -> list[str]:
+        """The names that `plot` takes for this fit."""
+        return self._native.plot_names()
+
+    def to_dict(self) -> dict[str, Any]:
+        """Give the whole summary, as the command's `--json` does."""
+        return dict(json.loads(self._native.summary_json()))
+
+    def summary(self) -> pd.DataFrame:
+        """Summarise each constant coefficient, by name; for the others see `curves`.
+
+        The columns are `mean`, `sd`, `lower` and `upper` (the 95% credible interval), `rhat`,
+        `ess_bulk` and `ess_tail`.
+        """
+        rows = pd.DataFrame(self._summary["coefficients"], columns=["name", *STATISTICS])
+        return rows.set_index("name").astype(float)
+
+    def curves(self) -> pd.DataFrame:
+        """Summarise each effect that changes with time, by name and interval (from 1).
+
+        Beside the columns of `summary` are the interval's `start` and `end`, and
+        `jump_probability`, the probability of a jump at its start.
+        """
+        starts, ends = [0.0, *self.cuts], [*self.cuts, np.inf]
+        columns = ["name", "interval", "start", "end", *STATISTICS, "jump_probability"]
+        rows = [
+            (curve["name"], k + 1, starts[k], ends[k], *(curve[s][k] for s in STATISTICS), jump)
+            for curve in self._summary["curves"]
+            for k, jump in enumerate([np.nan, *curve["jump_probability"]])
+        ]
+        return pd.DataFrame(rows, columns=columns).set_index(["name", "interval"]).astype(float)
+
+    def draws(self) -> pd.DataFrame:
+        """Give every draw, with the columns of the command's `--draws-csv`."""
+        model = self._summary["model"]
+        return _draws.to_frame(self._native, model["chains"], model["draws"])
+
+    def to_arviz(self) -> Any:
+        """Give the draws to ArviZ: an `InferenceData`, or from ArviZ 1.0 on a `DataTree`.
+
+        Constant effects are `beta`, by `term`; curves are `beta_t`, by `curve` and `interval`.
+        """
+        model = self._summary["model"]
+        return _draws.to_arviz(self._native, model["chains"], model["strata"])
+
+    def predict(self, data: Data | None = None, **options: Unpack[PredictOptions]) -> pd.DataFrame:
+        """Predict survival, or another `type`, for each row of `data` at each of `times`.
+
+        Args:
+            data: The subjects. Not needed when `set` gives every column that the model uses.
+            **options: As for the command's `predict`; see `PredictOptions`.
+
+        Returns:
+            One row for each subject and time, under the subject's label in `data`. `mean` is the
+            posterior mean, or the posterior median for medians and ratios; `lower` and `upper`
+            bound the 95% credible interval. A median that is not reached is infinite.
+
+        Raises:
+            InputError: An option is not valid, or a value is missing or was not seen in the fit.
+        """
+        frame = None if data is None else to_frame(data)
+        title, notes, numbers = self._native.predict(frame, to_json(options))
+        warn(notes)
+        table = pd.DataFrame(np.frombuffer(numbers).reshape(-1, len(COLUMNS)), columns=COLUMNS)
+        rows = table.pop("row")
+        if frame is not None and rows.notna().all():
+            table.index = frame.index[rows.to_numpy(dtype=int) - 1]
+        if table["time"].isna().all():
+            del table["time"]
+        table = table.astype({"extrapolated": bool, "negative_draws": int})
+        table.attrs.update(title=title, notes=notes)
+        return table
+
+    def plot(
+        self, name: str = "survival", data: Data | None = None, *, given: float | None = None
+    ) -> Plot:
+        """Draw one of the report's plots.
+
+        Args:
+            name: One of `plot_names`.
+            data: For `survival` and `hazard`, up to 12 subjects in place of typical ones.
+            given: For `survival` and `observed`, the time to which survival is taken as given.
+        """
+        return Plot(name, *self._native.plot(name, None if data is None else to_frame(data), given))
+
+    def report(self, path: str | PathLike[str], *, given: float | None = None) -> None:
+        """Write the summary, every plot and a methods paragraph as one offline HTML page."""
+        _native.write(path, self._native.report_html(given).encode())
+
+    def methods(self) -> str:
+        """Word what was done, for the methods section of a paper."""
+        return self._native.methods()
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Save the fit, without its data, for `hazbayes.load`, R or the command."""
+        _native.write(path, self._native.to_bytes())
+
+    def __reduce__(self) -> tuple[Callable[[str, bytes], Fit], tuple[str, bytes]]:
+        """Pickle in the saved format, which later releases can read."""
+        return from_bytes, ("the pickled fit", self._native.to_bytes())
+
+    def __repr__(self) -> str:
+        """Give the summary that the command prints."""
+        return self._native.summary_text().rstrip()
+
+    def _repr_html_(self) -> str:
+        return self._native.summary_html()
+
+
+def from_bytes(source: str, content: bytes) -> Fit:
+    """Read a saved fit; `source` names it in messages. Pickles refer to this by name."""
+    return Fit(_native.Fit.from_bytes(source, content))

@@ -1,0 +1,73 @@
+"""Keyword options. They have the command's names and meanings, and the library parses them."""
+
+import json
+import math
+from collections.abc import Iterable, Mapping
+from numbers import Integral, Real
+from typing import Literal, TypedDict
+
+
+class FitOptions(TypedDict, total=False):
+    """The keywords of `hazbayes.fit`; `hazbayes fit --help` explains each."""
+
+    gamma: float | Literal["estimate"]
+    effects: Literal["constant", "varying", "dynamic"]
+    cuts: Iterable[float] | None
+    intervals: int | None
+    constraint: Literal["at-risk", "all"]
+    criteria: bool
+    baseline_prior: str
+    coef_prior: str
+    step_prior: str
+    a0: float
+    pieces_prior: Literal["geometric", "uniform"]
+    coef_bounds: Mapping[str, tuple[float, float]]
+    baseline_bounds: tuple[float, float]
+    conditional_marginal: str | None
+    sampler: Literal["auto", "arms"]
+    chains: int
+    warmup: int | None
+    draws: int | None
+    thin: int
+    seed: int
+    threads: int | None
+    id: str | None
+    weights: str | None
+    reference: Mapping[str, object]
+    ignore_case: Iterable[str]
+    no_event: float | Literal["none"]
+    drop_invalid: bool
+
+
+class PredictOptions(TypedDict, total=False):
+    """The keywords of `Fit.predict`; `hazbayes predict --help` explains each."""
+
+    type: Literal["survival", "hazard", "cumulative-hazard", "rmst", "median"]
+    times: float | Iterable[float] | None
+    given: float | None
+    standardise: bool
+    weights: str | None
+    set: Mapping[str, object]
+    versus: Mapping[str, object]
+    contrast: Literal["difference", "ratio"] | None
+    threads: int | None
+
+
+def to_json(options: Mapping[str, object]) -> str:
+    """Write options, which may hold NumPy's numbers and any kind of sequence, as JSON."""
+    return json.dumps(_plain(options), ensure_ascii=False)
+
+
+def _plain(value: object) -> object:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if value is None or isinstance(value, str | bool):
+        return value
+    if isinstance(value, Mapping):
+        return {str(name): _plain(item) for name, item in value.items()}
+    if isinstance(value, Iterable):
+        return [_plain(item) for item in value]
+    if isinstance(value, Integral):
+        return int(value)
+    # JSON has no infinity, but the library reads `inf`.
+    return float(value) if isinstance(value, Real) and math.isfinite(value) else str(value)
