@@ -5,10 +5,8 @@ whole_table <- function(columns, scope) {
   counts <- lengths(table$columns)
   odd <- match(TRUE, counts != counts[1])
   if (!is.na(odd)) {
-    abort(
-      "`", names(counts)[odd], "` has ", counts[odd], " values, but `", names(counts)[1], "` has ",
-      counts[1]
-    )
+    both <- c(odd, 1)
+    abort(paste0("`", names(counts)[both], "` has length ", counts[both], collapse = ", but "))
   }
   table
 }
@@ -26,6 +24,8 @@ select_rows <- function(table, subset, scope) {
     chosen <- chosen & !is.na(chosen)
   } else if (is.character(chosen)) {
     chosen <- match(chosen, rownames(scope$data))
+  } else if (!is.numeric(chosen)) {
+    abort("`subset` must be a condition, or the numbers or names of rows")
   }
   rows <- table$rows[chosen]
   if (anyNA(rows)) abort("`subset` names rows that ", scope$source, " does not have")

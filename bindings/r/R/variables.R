@@ -5,6 +5,9 @@
 new_variable <- function(expression, scope) {
   label <- label_of(expression)
   values <- evaluate(expression, scope)
+  if (inherits(values, "coxph.penalty")) {
+    abort("the term `", label, "` is not supported: there are no random effects or penalties")
+  }
   if (!is.null(attr(values, "contrasts"))) {
     abort("`", label, "` has its own contrasts, but factors are coded against a reference level")
   }

@@ -1,4 +1,4 @@
 library(testthat)
 library(hazbayes)
 
-test_check("hazbayes")
+test_check("hazbayes", stop_on_warning = TRUE)

@@ -33,5 +33,5 @@ test_that("typical subjects that cannot exist are owned up to", {
 
 test_that("the report is written", {
   save_report(fit, file <- tempfile())
-  expect_match(readLines(file), "<svg", all = FALSE)
+  expect_match(readLines(file, warn = FALSE), "<svg", all = FALSE)
 })

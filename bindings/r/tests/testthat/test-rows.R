@@ -11,6 +11,7 @@ test_that("a subset is the same as fewer rows", {
   fit <- quick(formula, lung[lung$sex == 1, ])
   expect_same_draws(fit, quick(formula, lung, subset = sex == 1))
   expect_same_draws(fit, quick(formula, lung, subset = -which(sex == 2)))
+  expect_bad_input(quick(formula, lung, subset = factor(sex)), "must be a condition")
   expect_bad_input(quick(formula, lung, subset = 1:500), "names rows")
   expect_bad_input(quick(formula, lung, subset = c(TRUE, FALSE)), "2 values for 228 rows")
 })
@@ -32,7 +33,7 @@ test_that("weights count rows", {
   expect_same_draws(fit, quick(formula, lung, weights = "copies"))
   expect_same_draws(fit, quick(formula, lung, weights = rep(1:2, 114)))
   expect_bad_input(quick(formula, lung, weights = copies / 2), "is not a count")
-  expect_bad_input(quick(formula, lung, weights = 1:3), "has 3 values")
+  expect_bad_input(quick(formula, lung, weights = 1:3), "has length 3, but `time` has length 228")
   none <- NULL
   expect_same_draws(quick(formula, lung), quick(formula, lung, weights = none, subset = none))
 })

@@ -42,6 +42,7 @@ test_that("terms that would be misread are refused", {
   refused <- function(term) quick(reformulate(term, quote(Surv(time, status))), lung)
   expect_bad_input(refused("offset(age)"), "not supported")
   expect_bad_input(refused("cluster(inst)"), "pass `id`")
+  expect_bad_input(refused("survival::frailty.gamma(inst)"), "no random effects")
   expect_bad_input(refused("age / sex"), "I(a / b)")
   expect_bad_input(refused("(poly(age, 2) + sex)^2"), "several columns")
   expect_bad_input(refused("C(factor(sex), contr.sum)"), "contrasts")
