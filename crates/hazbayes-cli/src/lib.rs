@@ -15,6 +15,7 @@ mod fit;
 mod flags;
 mod predict;
 mod report;
+mod study;
 mod sweep;
 mod terminal;
 
@@ -50,6 +51,8 @@ enum Command {
     Compare(compare::Arguments),
     /// Fit and rank a grid of gamma and numbers of intervals
     Sweep(sweep::Arguments),
+    /// Run a simulation study
+    Study(study::Arguments),
     /// Print an example data set as CSV, or list them
     Data(data::Arguments),
 }
@@ -100,6 +103,7 @@ impl Command {
             Self::Predict(arguments) => predict::run(&arguments),
             Self::Compare(arguments) => compare::run(&arguments),
             Self::Sweep(arguments) => sweep::run(&arguments),
+            Self::Study(arguments) => study::run(&arguments),
             Self::Data(arguments) => data::run(&arguments),
         }
     }

@@ -41,24 +41,34 @@ pub enum Check {
     Full,
     /// [`RHAT_LIMIT`] and [`COUNT_ESS_TARGET`], unless it never varied.
     Count,
-    /// Nothing.
-    Exempt,
+    /// R-hat at most 1.05 and a bulk effective sample size of 100, for a quantity that is sampled
+    /// only for the sake of others.
+    Nuisance,
 }
 
 impl Check {
+    /// The largest R-hat and the smallest effective sample size that meet the check.
+    pub fn limits(self) -> (f64, f64) {
+        match self {
+            Self::Full => (RHAT_LIMIT, ESS_TARGET),
+            Self::Count => (RHAT_LIMIT, COUNT_ESS_TARGET),
+            Self::Nuisance => (1.05, 100.0),
+        }
+    }
+
     /// Roughly how many times longer the chains must be; at most 1 when the check is met.
     pub fn shortfall(self, summary: &Summary) -> f64 {
         let ess = match self {
-            Self::Exempt => return 0.0,
             Self::Count if summary.sd == 0.0 => return 0.0,
-            Self::Count => COUNT_ESS_TARGET / summary.ess_bulk,
             Self::Full if summary.ess_tail.is_nan() => f64::NAN,
-            Self::Full => ESS_TARGET / summary.ess_bulk.min(summary.ess_tail),
+            Self::Full => summary.ess_bulk.min(summary.ess_tail),
+            Self::Count | Self::Nuisance => summary.ess_bulk,
         };
+        let (rhat_limit, ess_target) = self.limits();
         if ess.is_nan() {
             f64::INFINITY
         } else {
-            ess.max((summary.rhat - 1.0) / (RHAT_LIMIT - 1.0))
+            (ess_target / ess).max((summary.rhat - 1.0) / (rhat_limit - 1.0))
         }
     }
 }

@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 use hazbayes_data::{Censoring, Dataset};
 use hazbayes_mcmc::{Monitor, dot, pareto_k_limit, pareto_smooth};
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::batches::in_batches;
 use crate::error::require;
@@ -21,23 +21,31 @@ const MANY_SUBJECTS: f64 = 100_000.0;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Criteria {
     /// The log pseudo-marginal likelihood, that is the sum of log CPO. Higher is better.
+    #[serde(deserialize_with = "number_or_nan")]
     pub lpml: f64,
     /// The deviance information criterion. Lower is better.
     ///
     /// Its plug-in is each subject's posterior mean hazard, which does not depend on units or on
     /// how the model is written, and is positive at every γ.
+    #[serde(deserialize_with = "number_or_nan")]
     pub dic: f64,
     /// DIC's effective number of parameters.
+    #[serde(deserialize_with = "number_or_nan")]
     pub p_dic: f64,
     /// The widely applicable information criterion, on the deviance scale. Lower is better.
+    #[serde(deserialize_with = "number_or_nan")]
     pub waic: f64,
     /// WAIC's effective number of parameters.
+    #[serde(deserialize_with = "number_or_nan")]
     pub p_waic: f64,
     /// The expected log predictive density by PSIS-LOO. Higher is better.
+    #[serde(deserialize_with = "number_or_nan")]
     pub elpd_loo: f64,
     /// The standard error of `elpd_loo`.
+    #[serde(deserialize_with = "number_or_nan")]
     pub se_elpd_loo: f64,
     /// PSIS-LOO's effective number of parameters.
+    #[serde(deserialize_with = "number_or_nan")]
     pub p_loo: f64,
     /// The number of subjects, counting weights.
     pub subjects: f64,
@@ -50,6 +58,11 @@ pub struct Criteria {
     /// Each subject's part, in the order of their numbers. It is not serialised.
     #[serde(skip)]
     pub pointwise: Vec<Pointwise>,
+}
+
+/// Chains that went astray can give criteria that are not finite, which JSON writes as null.
+fn number_or_nan<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
+    Ok(Option::deserialize(deserializer)?.unwrap_or(f64::NAN))
 }
 
 /// One subject's part in the [`Criteria`].

@@ -8,6 +8,7 @@ mod error;
 mod forecast;
 mod hazard;
 mod model;
+mod origin;
 mod patterns;
 mod posterior;
 mod predict;

@@ -7,7 +7,7 @@ use crate::error::require;
 use crate::patterns::Patterns;
 use crate::priors::ScaledPriors;
 use crate::{
-    Bounds, MAX_CHAINS, MAX_ITERATIONS, ModelError, ModelSpec, Posterior, Power, Sampling, Scales,
+    MAX_CHAINS, MAX_ITERATIONS, ModelError, ModelSpec, Posterior, Power, Sampling, Scales,
     Structure, boxcox, curves,
 };
 
@@ -79,17 +79,13 @@ impl<'a> Model<'a> {
     /// Whether some log hazard is too far from normal for a Laplace approximation, while gamma
     /// priors at γ = 0 let it be drawn exactly.
     fn gains_from_conjugacy(&self, patterns: &Patterns) -> bool {
-        let (spec, scales) = (&self.structure.spec, &self.structure.scales);
-        let mut bounds =
-            spec.priors.coefficient_bounds.iter().chain([&spec.priors.baseline_bounds]);
-        let is_conjugate = !bounds.any(Bounds::is_set)
-            && (spec.gamma == Power::Fixed(0.0) || scales.covariates() == 0);
         // Bracketed events say far less about any one interval than their number suggests.
         let enough =
             if self.data.observations().iter().any(|row| row.is_bracketed()) { 50.0 } else { 3.0 };
         self.priors.gamma_baseline.as_ref().is_some_and(|priors| {
             let is_sparse = |(count, prior): (&(f64, f64), &(f64, f64))| count.0 + prior.0 < enough;
-            is_conjugate && patterns.rough_counts().iter().zip(priors.iter().cycle()).any(is_sparse)
+            self.structure.spec.is_conjugate()
+                && patterns.rough_counts().iter().zip(priors.iter().cycle()).any(is_sparse)
         })
     }
 

@@ -125,6 +125,18 @@ impl<'a> Patterns<'a> {
         }
         counts
     }
+
+    /// Each cell's crude log rate, drawn a little towards that of its stratum.
+    pub(crate) fn rough_levels(&self, counts: &[(f64, f64)]) -> Vec<f64> {
+        let strata = counts.chunks(self.grid.intervals()).flat_map(|counts| {
+            let (events, exposure) =
+                counts.iter().fold((1.0, 1.0), |sum, count| (sum.0 + count.0, sum.1 + count.1));
+            counts
+                .iter()
+                .map(move |count| ((count.0 + 2.0) / (count.1 + 2.0 * exposure / events)).ln())
+        });
+        strata.collect()
+    }
 }
 
 /// `(the first row with the same stratum and covariates, the row)`, sorted. Rows are matched by a

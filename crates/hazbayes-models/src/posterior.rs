@@ -77,7 +77,10 @@ impl Structure {
     pub fn check(&self, parameter: Parameter) -> Check {
         match parameter {
             Parameter::Pieces(_) | Parameter::BaselinePieces(_) => Check::Count,
-            Parameter::BaselineSd | Parameter::StepVariance(_) => Check::Count,
+            Parameter::BaselineSd | Parameter::StepVariance(_) => Check::Nuisance,
+            Parameter::LogHazard(..) if self.spec.has_curves() || self.spec.is_conjugate() => {
+                Check::Nuisance
+            }
             _ => Check::Full,
         }
     }

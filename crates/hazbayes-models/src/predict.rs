@@ -183,16 +183,24 @@ impl<'a> Predictor<'a> {
         Ok(estimates.collect())
     }
 
-    /// Applies `predict` to many items in parallel, such as each row of a table, open to
-    /// interruption.
-    pub fn for_each<T: Sync>(
+    /// Many separate predictions, in parallel: each for a case's first subject, or with a
+    /// `contrast`, for its first against its second.
+    pub fn predict_each(
         &self,
-        items: &[T],
+        cases: &[Vec<Profile>],
+        contrast: Option<Contrast>,
         monitor: &dyn Monitor,
-        predict: impl Fn(&Self, &T) -> Result<Vec<Estimate>, ModelError> + Sync,
     ) -> Result<Vec<Vec<Estimate>>, ModelError> {
-        let batch = |batch: &[T]| batch.iter().map(|item| predict(self, item)).collect::<Vec<_>>();
-        in_batches(items, monitor, batch)?.into_iter().flatten().collect()
+        let one = |case: &Vec<Profile>| {
+            let (first, second) = case.split_at(case.len().min(1));
+            match contrast {
+                Some(contrast) => self.contrast(contrast, [first, second], &()),
+                None => self.predict(first, &()),
+            }
+        };
+        let batches =
+            in_batches(cases, monitor, |batch| batch.iter().map(one).collect::<Vec<_>>())?;
+        batches.into_iter().flatten().collect()
     }
 
     fn forecast(

@@ -186,6 +186,20 @@ impl ModelSpec {
         self.effects.get(covariate).copied().unwrap_or_default()
     }
 
+    /// Whether any coefficient or the baseline has bounds.
+    pub(crate) fn has_bounds(&self) -> bool {
+        self.priors.baseline_bounds.is_set()
+            || self.priors.coefficient_bounds.iter().any(Bounds::is_set)
+    }
+
+    /// Whether the baseline can be drawn exactly, given everything else and the event times.
+    pub(crate) fn is_conjugate(&self) -> bool {
+        use BaselinePrior::{Gamma, GammaProcess};
+        matches!(self.priors.baseline, Gamma { .. } | GammaProcess { .. })
+            && self.gamma == Power::Fixed(0.0)
+            && !self.has_bounds()
+    }
+
     /// Whether any effect changes with time, or the baseline has its own jumps.
     pub fn has_curves(&self) -> bool {
         self.priors.baseline == BaselinePrior::Jumps

@@ -8,6 +8,9 @@ use hazbayes_data::{Effect, Grid};
 use crate::simd::{LANES, exp, exp_m1, ln_1p};
 use crate::{Posterior, Power, Structure};
 
+/// So small a power gives the limit at 0 to full precision, and can still be divided by.
+pub(crate) const SMALLEST_GAMMA: f64 = 1e-100;
+
 /// Sets each element of a target from itself and the same element of some sources, in vectors.
 /// Lengths are whole numbers of vectors.
 macro_rules! update {
@@ -82,8 +85,9 @@ impl<'a> HazardDraws<'a> {
             inverse_gamma: Vec::new(),
         };
         if draws.form == Form::BoxCox {
-            // So small a power gives the limit at 0 to full precision.
-            draws.rescale(kept.iter().map(|&draw| posterior.gamma(draw).max(1e-100)).collect());
+            draws.rescale(
+                kept.iter().map(|&draw| posterior.gamma(draw).max(SMALLEST_GAMMA)).collect(),
+            );
         }
         draws.centre();
         if draws.form == Form::Proportional {

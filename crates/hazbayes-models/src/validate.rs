@@ -1,7 +1,7 @@
 //! The checks that a [`ModelSpec`] must pass.
 
 use crate::error::require;
-use crate::{BaselinePrior, Bounds, CoefficientPrior, ModelError, ModelSpec, Power, StepPrior};
+use crate::{BaselinePrior, CoefficientPrior, ModelError, ModelSpec, Power, StepPrior};
 
 impl ModelSpec {
     /// Checks the model for data with this many covariates.
@@ -21,15 +21,16 @@ impl ModelSpec {
             self.effects.len().max(priors.coefficient_bounds.len()) <= covariates,
             "there are more effects or bounds than covariates",
         )?;
-        let bounded =
-            priors.baseline_bounds.is_set() || priors.coefficient_bounds.iter().any(Bounds::is_set);
         if self.has_curves() {
             require(
                 self.gamma == Power::Fixed(0.0),
                 "varying or dynamic effects, and a baseline with jumps, need gamma = 0; \
                  set gamma to 0 or make the effects constant",
             )?;
-            require(!bounded, "bounds need constant effects and a baseline without jumps")?;
+            require(
+                !self.has_bounds(),
+                "bounds need constant effects and a baseline without jumps",
+            )?;
         }
         for bounds in priors.coefficient_bounds.iter().chain([&priors.baseline_bounds]) {
             let finite = bounds.lower.iter().chain(&bounds.upper).all(|end| end.is_finite());

@@ -110,14 +110,13 @@ pub(super) struct Curve {
 }
 
 impl Curve {
-    pub(super) fn flat(prior: &CurvePrior, level: f64) -> Self {
+    pub(super) fn new(prior: &CurvePrior, values: &[f64]) -> Self {
+        let is_fixed = matches!(prior.pieces, Pieces::Every { .. });
         let mut edges: Vec<usize> = (0..=prior.intervals).collect();
-        let mut levels = vec![level; prior.intervals];
-        // Both keep their capacity, so that a birth never allocates.
-        if let Pieces::Random { .. } = prior.pieces {
-            edges.drain(1..prior.intervals);
-            levels.truncate(1);
-        }
+        edges.retain(|&k| is_fixed || k % prior.intervals == 0 || values[k - 1] != values[k]);
+        // Both have room for every jump, so that a birth never allocates.
+        let mut levels = Vec::with_capacity(prior.intervals);
+        levels.extend(edges.iter().filter_map(|&k| values.get(k)));
         Self { edges, levels, variance: prior.step_variance.typical() }
     }
 

@@ -49,21 +49,24 @@ pub struct ReversibleJump {
 }
 
 impl ReversibleJump {
-    /// Starts from a flat curve.
-    pub fn new(prior: CurvePrior, level: f64) -> Self {
-        let flat = vec![level; prior.intervals];
+    /// Starts from a value for each interval, which should be a rough fit.
+    ///
+    /// # Panics
+    /// If the prior has another number of intervals.
+    pub fn new(prior: CurvePrior, values: Vec<f64>) -> Self {
+        assert_eq!(values.len(), prior.intervals, "there is one value for each interval");
         Self {
-            curve: Curve::flat(&prior, level),
-            proposal: Curve::flat(&prior, level),
+            curve: Curve::new(&prior, &values),
+            proposal: Curve::new(&prior, &values),
             quadratic: Quadratic::new(&prior),
             levels: Levels::new(prior.intervals),
             prior,
             boldness: Boldness(1.0),
-            values: flat.clone(),
-            reference: flat.clone(),
-            proposed: flat.clone(),
-            slopes: flat.clone(),
-            curvatures: flat,
+            reference: values.clone(),
+            proposed: values.clone(),
+            slopes: values.clone(),
+            curvatures: values.clone(),
+            values,
         }
     }
 

@@ -11,7 +11,7 @@ use statrs::function::gamma::gamma_lr;
 use super::region::Region;
 use crate::patterns::Patterns;
 use crate::priors::ScaledPriors;
-use crate::{BASELINE_CHANGE_MEAN, BASELINE_LEVEL_SD, Bounds, Structure, shift_log_hazard};
+use crate::{BASELINE_CHANGE_MEAN, BASELINE_LEVEL_SD, Structure, shift_log_hazard};
 
 /// The probability of each of `bins` equal parts of `[0, 1]`, by simulation from the untruncated
 /// prior; `None` if no simulated point was allowed.
@@ -27,10 +27,8 @@ pub(crate) fn induced_gamma_prior(
     let (p, cells, prior) = (patterns.covariates(), patterns.cells(), &priors.coefficients);
     let (anchors, origin) = (patterns.anchors(), patterns.origin());
     let root = prior.precision.clone().cholesky()?.l().transpose();
-    let is_bounded = spec.priors.baseline_bounds.is_set()
-        || spec.priors.coefficient_bounds.iter().any(Bounds::is_set);
     // The region is star-shaped about zero, so a centred prior's radius can be integrated out.
-    let integrates_radius = !is_bounded && prior.mean.iter().all(|&mean| mean == 0.0);
+    let integrates_radius = !spec.has_bounds() && prior.mean.iter().all(|&mean| mean == 0.0);
     let (floor, ceiling) = spec.priors.baseline_bounds.ends();
 
     let mut rng = stream(seed, &[]);

@@ -53,7 +53,7 @@ impl<'a> Problem<'a> {
         priors: &'a ScaledPriors,
         patterns: &Patterns,
     ) -> Self {
-        let Structure { spec, grid, scales } = structure;
+        let Structure { spec, scales, .. } = structure;
         let gamma = match spec.gamma {
             // Without covariates every γ gives the same model.
             Power::Fixed(gamma) if gamma < LEAST_GAMMA || scales.covariates() == 0 => Some(0.0),
@@ -106,7 +106,7 @@ impl<'a> Problem<'a> {
                 .collect(),
             lift_widths: counts.iter().map(lift_width).collect(),
             shrink_width: (BEND * shrink_spread).min(0.8),
-            rough_levels: counts.chunks(grid.intervals()).flat_map(rough_levels).collect(),
+            rough_levels: patterns.rough_levels(&counts),
         }
     }
 
@@ -123,11 +123,4 @@ impl<'a> Problem<'a> {
     pub(super) fn anchor(&self, cell: usize) -> &[f64] {
         &self.likelihood.anchors[cell * self.origin.len()..][..self.origin.len()]
     }
-}
-
-/// One stratum's crude log rates, drawn a little towards their overall rate.
-fn rough_levels(counts: &[(f64, f64)]) -> impl Iterator<Item = f64> {
-    let (events, exposure) =
-        counts.iter().fold((1.0, 1.0), |sum, count| (sum.0 + count.0, sum.1 + count.1));
-    counts.iter().map(move |count| ((count.0 + 2.0) / (count.1 + 2.0 * exposure / events)).ln())
 }

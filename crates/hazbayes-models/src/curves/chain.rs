@@ -1,7 +1,8 @@
 //! One Gibbs sweep: event times, all coefficients together, each curve, and the baseline.
 
 use hazbayes_mcmc::{
-    Arms, Chain, CurveLikelihood, Langevin, LogDensity, ReversibleJump, Rng, log_gamma_draw, normal,
+    Arms, Chain, CurveLikelihood, CurvePrior, Langevin, LogDensity, ReversibleJump, Rng,
+    add_scaled, log_gamma_draw, normal,
 };
 
 use super::Problem;
@@ -34,20 +35,24 @@ pub(super) struct CurveChain<'a> {
 
 impl<'a> CurveChain<'a> {
     pub(super) fn new(problem: &'a Problem<'a>, sampler: Sampler, rng: &mut Rng) -> Self {
-        let Problem { structure, priors, table, anchors, .. } = problem;
-        let p = table.covariates.len();
+        let Problem { structure, priors, table, anchors, rough_levels, .. } = problem;
+        let (p, intervals) = (table.covariates.len(), structure.grid.intervals());
         let collapsed = priors.gamma_baseline.as_deref().filter(|_| sampler == Sampler::Auto);
         let firsts: Vec<f64> = (0..p).map(|_| 0.2 * normal(rng) / (p as f64).sqrt()).collect();
-        let curve =
-            |j| priors.curve(structure, j).map(|prior| ReversibleJump::new(prior, firsts[j]));
+        let curve = |j| {
+            priors
+                .curve(structure, j)
+                .map(|prior| ReversibleJump::new(prior, vec![firsts[j]; intervals]))
+        };
+        let baseline = |(index, prior): (usize, CurvePrior)| {
+            let levels = rough_levels[index * prior.intervals..][..prior.intervals].to_vec();
+            ReversibleJump::new(prior, levels)
+        };
         let mut chain = Self {
             problem,
             risk: Risk::new(table, anchors, collapsed),
             curves: (0..p).map(curve).collect(),
-            baselines: baseline_curves(structure)
-                .into_iter()
-                .map(|prior| ReversibleJump::new(prior, 0.0))
-                .collect(),
+            baselines: baseline_curves(structure).into_iter().enumerate().map(baseline).collect(),
             imputer: Imputer::new(structure.grid.intervals()),
             shift: ShiftSpace::new(table),
             langevin: Langevin::new(p),
@@ -60,9 +65,10 @@ impl<'a> CurveChain<'a> {
             Shift { risk: &mut chain.risk, space: &mut chain.shift, prior: &priors.coefficients };
         shift.log_density(&chain.firsts);
         shift.commit();
-        // A gamma baseline is the hazard at z = 0: start it where the mean subject has the crude rate.
+        chain.risk.levels.copy_from_slice(rough_levels);
+        // A gamma baseline is the hazard at z = 0, which may be far from the mean subject's.
         if priors.gamma_baseline.is_some() {
-            chain.risk.levels.copy_from_slice(&chain.risk.centres);
+            add_scaled(&mut chain.risk.levels, 1.0, &chain.risk.centres);
         }
         chain
     }

@@ -30,6 +30,7 @@ struct Problem<'a> {
     /// draws are reported.
     anchors: Vec<f64>,
     reported_anchors: Vec<f64>,
+    rough_levels: Vec<f64>,
     parameters: Vec<Parameter>,
     sds: Vec<f64>,
     log_rate: f64,
@@ -53,6 +54,7 @@ pub(crate) fn sample(
             None => reported_anchors.clone(),
         },
         reported_anchors,
+        rough_levels: patterns.rough_levels(&patterns.rough_counts()),
         parameters: structure.parameters(),
         sds: (0..patterns.covariates()).map(|j| structure.scales.sd(j)).collect(),
         log_rate: structure.scales.rate.ln(),

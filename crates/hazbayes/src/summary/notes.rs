@@ -1,9 +1,9 @@
 //! The verdict on convergence, and what else a reader of the summary should know.
 
-use hazbayes_mcmc::{COUNT_ESS_TARGET, Check, ESS_TARGET, RHAT_LIMIT};
+use hazbayes_mcmc::{Check, ESS_TARGET, RHAT_LIMIT};
 use hazbayes_models::{Criteria, MAX_ITERATIONS, Parameter};
 
-use crate::format::{counted, fixed, plain};
+use crate::format::{counted, fixed, plain, significant};
 use crate::{Fit, FitSummary};
 
 pub(super) fn verdict(fit: &Fit) -> String {
@@ -19,8 +19,7 @@ pub(super) fn verdict(fit: &Fit) -> String {
              (target {ESS_TARGET})."
         );
     };
-    let target =
-        if structure.check(parameter) == Check::Full { ESS_TARGET } else { COUNT_ESS_TARGET };
+    let (limit, target) = structure.check(parameter).limits();
     let remedy = match fit.sampling().draws {
         Some(_) => format!(
             "Ask for more `draws`, or leave them unset to sample until convergence or the cap of \
@@ -33,9 +32,9 @@ pub(super) fn verdict(fit: &Fit) -> String {
     };
     format!(
         "NOT CONVERGED, so do not rely on these results. The worst is {}, with R-hat {} (limit \
-         {RHAT_LIMIT}), bulk ESS {} and tail ESS {} (target {target}). {remedy}",
+         {limit}), bulk ESS {} and tail ESS {} (target {target}). {remedy}",
         describe(fit, parameter),
-        fixed(worst.rhat, 3),
+        significant(worst.rhat, 4),
         fixed(worst.ess_bulk, 0),
         fixed(worst.ess_tail, 0),
     )

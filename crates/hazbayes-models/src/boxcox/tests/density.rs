@@ -73,8 +73,9 @@ fn gradients_match_differences() {
             for _ in 0..10 {
                 let point: Vec<f64> = start.iter().map(|x| x + 0.35 * normal(&mut rng)).collect();
                 let mut gradient = vec![0.0; point.len()];
-                if !density.gradient(&point, &mut gradient).is_finite()
-                    || gradient.iter().any(|slope| slope.abs() > 1e3)
+                // Differences cannot resolve a point that is within rounding of a wall.
+                if density.chart.locate(&point) < -10.0
+                    || !density.gradient(&point, &mut gradient).is_finite()
                 {
                     continue;
                 }

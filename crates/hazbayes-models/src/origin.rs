@@ -1,0 +1,52 @@
+//! The hazard at `z = 0` in vectors, since writing draws out should cost less than making them.
+
+use fearless_simd::prelude::*;
+use hazbayes_mcmc::add_scaled;
+
+use crate::simd::{LANES, exp, ln_1p};
+use crate::subject::{SMALLEST_GAMMA, update};
+use crate::{Posterior, Power};
+
+impl Posterior {
+    /// [`Posterior::baseline_hazard`] to within rounding, several times faster. A hazard beyond the
+    /// range of an `f64` saturates near 1e-308 or 1e308.
+    pub fn fast_baseline_hazard(&self, stratum: usize, interval: usize) -> Vec<f64> {
+        let total = self.draws().total();
+        let padded = total.next_multiple_of(LANES);
+        let mut effect = vec![0.0; padded];
+        for (j, at) in self.structure().scales.anchor(stratum, interval).iter().enumerate() {
+            add_scaled(&mut effect, -at, self.coefficient(j, interval));
+        }
+        let mut hazard = vec![0.0; padded];
+        hazard[..total].copy_from_slice(self.log_hazard(stratum, interval));
+        if self.structure().spec.gamma == Power::Fixed(0.0) {
+            update!(level = hazard, effect = effect => exp(level + effect));
+        } else {
+            let gamma = |draw: usize| self.gamma(draw.min(total - 1)).max(SMALLEST_GAMMA);
+            let gamma: Vec<f64> = (0..padded).map(gamma).collect();
+            update!(level = hazard, effect = effect, gamma = gamma => {
+                let change = gamma * effect * exp(-gamma * level);
+                let negative = change.simd_lt(-1.0);
+                let size = exp(level + ln_1p(negative.select(-change - 2.0, change)) / gamma);
+                negative.select(-size, size)
+            });
+        }
+        hazard.truncate(total);
+        hazard
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::synthetic::{posterior, specs};
+
+    #[test]
+    fn matches_the_plain_form_whatever_the_sign() {
+        for posterior in specs().into_iter().map(|spec| posterior(spec, 0.03)) {
+            let plain = posterior.baseline_hazard(1, 3);
+            for (fast, plain) in posterior.fast_baseline_hazard(1, 3).into_iter().zip(plain) {
+                assert!((fast - plain).abs() <= 1e-10 * plain.abs(), "{fast}, not {plain}");
+            }
+        }
+    }
+}

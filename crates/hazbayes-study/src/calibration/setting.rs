@@ -1,0 +1,118 @@
+//! What a calibration holds fixed, and how it turns parameters into data.
+
+use hazbayes::Error;
+use hazbayes_data::{Dataset, Grid, Observation};
+use hazbayes_mcmc::{Rng, exponential};
+use hazbayes_models::{ModelSpec, Posterior, Scales, Structure};
+use rand::RngExt;
+
+const ROWS: usize = 30;
+const CUTS: [f64; 2] = [0.6, 1.2];
+
+/// How events are observed in a calibration.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scheme {
+    /// Exact or right-censored, from time 0.
+    Right,
+    /// The same with delayed entry.
+    Late,
+    /// At three visits after delayed entry.
+    Visits,
+    /// At one visit.
+    CurrentStatus,
+    /// All of those, in two strata.
+    Mixed,
+}
+
+/// One subject's entry and visits. A subject watched throughout is censored at the last.
+struct Plan {
+    entry: f64,
+    visits: Vec<f64>,
+    is_watched: bool,
+}
+
+pub(super) struct Setting {
+    pub(super) structure: Structure,
+    /// The covariates and strata, with rows that only serve to fix the priors' scales.
+    pub(super) template: Dataset,
+    plans: Vec<Plan>,
+}
+
+impl Setting {
+    pub(super) fn new(scheme: Scheme, spec: ModelSpec, rng: &mut Rng) -> Result<Self, Error> {
+        let plan = |i: usize| {
+            let each = [Scheme::Right, Scheme::Late, Scheme::Visits, Scheme::CurrentStatus];
+            let scheme = if scheme == Scheme::Mixed { each[i / 2 % 4] } else { scheme };
+            let entry = if matches!(scheme, Scheme::Late | Scheme::Visits) {
+                rng.random::<f64>()
+            } else {
+                0.0
+            };
+            let count = if scheme == Scheme::Visits { 3 } else { 1 };
+            let mut visits: Vec<f64> =
+                (0..count).map(|_| entry + rng.random_range(0.1..2.0)).collect();
+            visits.sort_by(f64::total_cmp);
+            Plan { entry, visits, is_watched: matches!(scheme, Scheme::Right | Scheme::Late) }
+        };
+        let plans: Vec<Plan> = (0..ROWS).map(plan).collect();
+        let covariates = vec![
+            (0..ROWS).map(|_| rng.random_range(-0.5..1.5)).collect(),
+            (0..ROWS).map(|i| f64::from(i % 3 == 0)).collect(),
+        ];
+        let rows = plans.iter().flat_map(|plan| {
+            Observation::followed(plan.entry, plan.visits[plan.visits.len() - 1], true)
+        });
+        let strata =
+            (0..ROWS as u32).map(|i| if scheme == Scheme::Mixed { i % 2 } else { 0 }).collect();
+        let template =
+            Dataset::new(rows.collect(), covariates).and_then(|data| data.with_strata(strata));
+        let (template, grid) = (
+            template.expect("the columns are valid"),
+            Grid::new(CUTS.into()).expect("the cuts increase"),
+        );
+        Ok(Self {
+            structure: Structure { spec, scales: Scales::new(&template, &grid)?, grid },
+            template,
+            plans,
+        })
+    }
+
+    /// Draws each event time given survival to entry, and observes it.
+    pub(super) fn simulate(&self, truth: &Posterior, rng: &mut Rng) -> Result<Dataset, Error> {
+        let grid = &self.structure.grid;
+        let row = |(i, Plan { entry, visits, is_watched }): (usize, &Plan)| {
+            let in_interval = |k: usize| {
+                let time = entry.max(grid.start(k))
+                    + exponential(rng) / log_hazard(truth, 0, &self.template, i, k).exp();
+                (time <= grid.end(k)).then_some(time)
+            };
+            let time = (grid.interval_of(*entry)..grid.intervals())
+                .find_map(in_interval)
+                .unwrap_or(f64::INFINITY);
+            let seen = visits.iter().rfind(|&&visit| visit < time).unwrap_or(entry);
+            match visits.iter().find(|&&visit| time <= visit) {
+                Some(_) if *is_watched => Observation::followed(*entry, time, true),
+                found => Observation::interval(*entry, *seen, *found.unwrap_or(&f64::INFINITY)),
+            }
+        };
+        let rows = self.plans.iter().enumerate().map(row).collect::<Result<_, _>>();
+        Ok(self.with_rows(rows.map_err(|error| Error::Invalid(error.to_string()))?))
+    }
+
+    pub(super) fn with_rows(&self, rows: Vec<Observation>) -> Dataset {
+        let data = Dataset::new(rows, self.template.covariates().to_vec());
+        data.and_then(|data| data.with_strata(self.template.strata().to_vec()))
+            .expect("there is a row for each subject")
+    }
+}
+
+pub(super) fn log_hazard(
+    posterior: &Posterior,
+    draw: usize,
+    data: &Dataset,
+    row: usize,
+    interval: usize,
+) -> f64 {
+    let z = [data.covariates()[0][row], data.covariates()[1][row]];
+    posterior.log_hazard_at(draw, &z, data.strata()[row] as usize, interval)
+}

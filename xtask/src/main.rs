@@ -1,0 +1,39 @@
+//! Jobs for those who check or develop hazbayes. Run them with `cargo xtask`.
+
+mod bench;
+mod calibrate;
+mod document;
+mod progress;
+mod tables;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Jobs for those who check or develop hazbayes
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Reproduce the papers' tables and figures, beside the published ones
+    ReproduceTables(tables::Arguments),
+    /// Check every sampler by simulation-based calibration
+    Calibrate(calibrate::Arguments),
+    /// Time the command on each model and observation scheme, small and large
+    Bench(bench::Arguments),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Task::parse() {
+        Task::ReproduceTables(arguments) => tables::run(&arguments),
+        Task::Calibrate(arguments) => calibrate::run(&arguments),
+        Task::Bench(arguments) => bench::run(&arguments),
+    };
+    match outcome {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::FAILURE,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::from(2)
+        }
+    }
+}
