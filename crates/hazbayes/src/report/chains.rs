@@ -92,10 +92,10 @@ fn rank_shares(values: &[f64], per_chain: usize) -> Vec<[f64; RANK_BINS]> {
     let mut rank = 0;
     for ties in order.chunk_by(|&a, &b| values[a] == values[b]) {
         let (from, to) = (place(rank), place(rank + ties.len()));
-        for bin in from as usize..(to.ceil() as usize).min(RANK_BINS) {
-            let overlap = to.min(bin as f64 + 1.0) - from.max(bin as f64);
-            for draw in ties {
-                shares[draw / per_chain][bin] += overlap / (to - from) / per_chain as f64;
+        for draw in ties {
+            for (bin, share) in shares[draw / per_chain].iter_mut().enumerate() {
+                let overlap = (to.min(bin as f64 + 1.0) - from.max(bin as f64)).max(0.0);
+                *share += overlap / (to - from) / per_chain as f64;
             }
         }
         rank += ties.len();
