@@ -4,7 +4,7 @@ library(hazbayes)
 
 command <- commandArgs(trailingOnly = TRUE)[1]
 rows <- 1e5
-repeats <- 7
+repeats <- 31
 
 set.seed(1)
 data <- data.frame(
@@ -19,7 +19,8 @@ data$event <- as.integer(death < end)
 write.csv(data, file <- tempfile(), row.names = FALSE)
 formula <- "Surv(time, event) ~ age + dose + arm"
 
-seconds <- function(code) system.time(code)[["elapsed"]]
+# Processor time, of child processes too, depends little on what else the machine is doing.
+seconds <- function(code) sum(summary(system.time(code))[c("user", "system")])
 
 for (gamma in c(0, 0.5)) {
   arguments <- shQuote(c("fit", file, "--formula", formula, "--gamma", gamma, "--seed", 1))
@@ -31,5 +32,5 @@ for (gamma in c(0, 0.5)) {
     command = seconds(system2(command, arguments, stdout = FALSE))
   ))
   cat("gamma =", gamma, "\n")
-  print(rbind(least = apply(times, 1, min), median = apply(times, 1, median)))
+  print(apply(times, 1, median))
 }
