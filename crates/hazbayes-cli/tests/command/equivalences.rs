@@ -4,7 +4,33 @@ use serde_json::Value;
 
 use crate::support::{Folder, Subject, Z, assert_within, cohort, csv, items, mcse, number};
 
-const MODELS: [&str; 5] = ["", "--gamma 0.3", "--gamma 1", "--gamma estimate", "--effects dynamic"];
+/// Makes a test of each check below for each model, so that one failure hides no other.
+macro_rules! for_models {
+    ($($name:ident: $options:literal,)*) => {$(
+        mod $name {
+            for_models!($options =>
+                weights_equal_repeated_rows,
+                splitting_rows_changes_neither_the_posterior_nor_loo,
+                units_and_origins_change_the_fit_only_by_conversion,
+                one_seed_gives_one_result_whatever_the_threads
+            );
+        }
+    )*};
+    ($options:literal => $($check:ident),*) => {$(
+        #[test]
+        fn $check() {
+            super::$check($options);
+        }
+    )*};
+}
+
+for_models! {
+    proportional: "",
+    box_cox: "--gamma 0.3",
+    additive: "--gamma 1",
+    estimated: "--gamma estimate",
+    dynamic: "--effects dynamic",
+}
 
 fn fit(rows: impl IntoIterator<Item = String>, options: &str) -> Value {
     let folder = Folder::new();
@@ -45,20 +71,16 @@ fn assert_same(a: &Value, b: &Value, units: [f64; 2], shift: f64) {
     assert_eq!(a["subjects"], b["subjects"]);
 }
 
-#[test]
-fn weights_equal_repeated_rows() {
+fn weights_equal_repeated_rows(model: &str) {
     let subjects = || cohort(80).into_iter().zip((1..=3).cycle());
-    for model in MODELS {
-        let weighted =
-            fit(subjects().map(|(s, weight)| line(s, weight)), &format!("{model} --weights extra"));
-        let repeated = fit(subjects().flat_map(|(s, weight)| vec![line(s, 0); weight]), model);
-        assert_eq!(weighted["cuts"], repeated["cuts"]);
-        assert_same(&weighted, &repeated, [1.0; 2], 0.0);
-    }
+    let weighted =
+        fit(subjects().map(|(s, weight)| line(s, weight)), &format!("{model} --weights extra"));
+    let repeated = fit(subjects().flat_map(|(s, weight)| vec![line(s, 0); weight]), model);
+    assert_eq!(weighted["cuts"], repeated["cuts"]);
+    assert_same(&weighted, &repeated, [1.0; 2], 0.0);
 }
 
-#[test]
-fn splitting_rows_changes_neither_the_posterior_nor_loo() {
+fn splitting_rows_changes_neither_the_posterior_nor_loo(model: &str) {
     let halves = |(id, whole): (usize, Subject)| {
         let split = whole.entry.midpoint(whole.exit);
         [
@@ -66,19 +88,14 @@ fn splitting_rows_changes_neither_the_posterior_nor_loo() {
             line(Subject { entry: split, ..whole }, id),
         ]
     };
-    for model in MODELS {
-        let split = fit(
-            cohort(150).into_iter().enumerate().flat_map(halves),
-            &format!("{model} --id extra"),
-        );
-        let whole = plain(model);
-        assert_eq!(whole["cuts"], split["cuts"]);
-        assert_same(&whole, &split, [1.0; 2], 0.0);
-    }
+    let split =
+        fit(cohort(150).into_iter().enumerate().flat_map(halves), &format!("{model} --id extra"));
+    let whole = plain(model);
+    assert_eq!(whole["cuts"], split["cuts"]);
+    assert_same(&whole, &split, [1.0; 2], 0.0);
 }
 
-#[test]
-fn units_and_origins_change_the_fit_only_by_conversion() {
+fn units_and_origins_change_the_fit_only_by_conversion(model: &str) {
     const SECONDS: f64 = 31_557_600.0;
     let converted = |s: Subject| {
         line(
@@ -91,38 +108,28 @@ fn units_and_origins_change_the_fit_only_by_conversion() {
             0,
         )
     };
-    for model in MODELS {
-        let (years, seconds) = (plain(model), fit(cohort(150).into_iter().map(converted), model));
-        // An estimated gamma gives the coefficients no one unit.
-        let unit =
-            years["model"]["fixed_gamma"].as_f64().map_or(f64::NAN, |gamma| SECONDS.powf(-gamma));
-        assert_same(
-            &years,
-            &seconds,
-            [unit / 1000.0, unit],
-            -number(&years["events"]) * SECONDS.ln(),
-        );
-        if let Some(effects) = years["reference_effects"]["effects"].as_array() {
-            for (a, b) in effects.iter().zip(items(&seconds["reference_effects"]["effects"])) {
-                for (effect, unit) in [("hazard_ratio", 1.0), ("hazard_difference", SECONDS)] {
-                    // The interval is four SDs wide, and a median's error is 1.25 times a mean's.
-                    let sd = (number(&a[effect]["upper"]) - number(&a[effect]["lower"])) / 4.0;
-                    let error = 1.25 * sd * (2.0f64 / 400.0).sqrt();
-                    assert_within(
-                        number(&b[effect]["estimate"]) * unit,
-                        number(&a[effect]["estimate"]),
-                        Z * error,
-                    );
-                }
+    let (years, seconds) = (plain(model), fit(cohort(150).into_iter().map(converted), model));
+    // An estimated gamma gives the coefficients no one unit.
+    let unit =
+        years["model"]["fixed_gamma"].as_f64().map_or(f64::NAN, |gamma| SECONDS.powf(-gamma));
+    assert_same(&years, &seconds, [unit / 1000.0, unit], -number(&years["events"]) * SECONDS.ln());
+    if let Some(effects) = years["reference_effects"]["effects"].as_array() {
+        for (a, b) in effects.iter().zip(items(&seconds["reference_effects"]["effects"])) {
+            for (effect, unit) in [("hazard_ratio", 1.0), ("hazard_difference", SECONDS)] {
+                // The interval is four SDs wide, and a median's error is 1.25 times a mean's.
+                let sd = (number(&a[effect]["upper"]) - number(&a[effect]["lower"])) / 4.0;
+                let error = 1.25 * sd * (2.0f64 / 400.0).sqrt();
+                assert_within(
+                    number(&b[effect]["estimate"]) * unit,
+                    number(&a[effect]["estimate"]),
+                    Z * error,
+                );
             }
         }
     }
 }
 
-#[test]
-fn one_seed_gives_one_result_whatever_the_threads() {
-    for model in MODELS {
-        assert_eq!(plain(&format!("{model} --threads 1")), plain(&format!("{model} --threads 3")));
-    }
-    assert_ne!(plain("--seed 2")["coefficients"], plain("")["coefficients"]);
+fn one_seed_gives_one_result_whatever_the_threads(model: &str) {
+    assert_eq!(plain(&format!("{model} --threads 1")), plain(&format!("{model} --threads 3")));
+    assert_ne!(plain(&format!("{model} --seed 2"))["coefficients"], plain(model)["coefficients"]);
 }

@@ -170,6 +170,15 @@ fn a_level_like_a_formula_stays_text_in_csv() {
 }
 
 #[test]
+fn a_long_table_says_what_it_leaves_out() {
+    let folder = channing();
+    let request =
+        "predict a.fit --data channing.csv --times 800,810,820,830,840,850,860,870,880,890,900";
+    assert!(folder.text(request).ends_with("and 82 more; CSV and JSON give them all.\n"));
+    assert_eq!(folder.text(&format!("{request} --csv")).lines().count(), 1 + 462 * 11);
+}
+
+#[test]
 fn a_version_1_fit_predicts_as_it_did() {
     let folder = Folder::new();
     let expected = means(&serde_json::from_str(&folder.read("version-1.json")).unwrap());

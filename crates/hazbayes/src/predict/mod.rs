@@ -173,19 +173,16 @@ impl Cases {
         options: &PredictOptions,
         monitor: &dyn Monitor,
     ) -> Result<Vec<Vec<Estimate>>, ModelError> {
-        let estimate = |first: &[Profile], second: &[Profile], monitor: &dyn Monitor| match options
-            .contrast()
-        {
-            Some(contrast) => predictor.contrast(contrast, [first, second], monitor),
-            None => predictor.predict(first, monitor),
-        };
-        if options.standardise {
-            let side = |side| {
-                self.subjects.iter().filter_map(|case| case.get(side).cloned()).collect::<Vec<_>>()
-            };
-            return Ok(vec![estimate(&side(0), &side(1), monitor)?]);
+        if !options.standardise {
+            return predictor.predict_each(&self.subjects, options.contrast(), monitor);
         }
-        predictor.for_each(&self.subjects, monitor, |_, case| estimate(&case[..1], &case[1..], &()))
+        let side = |side| {
+            self.subjects.iter().filter_map(|case| case.get(side).cloned()).collect::<Vec<_>>()
+        };
+        Ok(vec![match options.contrast() {
+            Some(contrast) => predictor.contrast(contrast, [&side(0), &side(1)], monitor)?,
+            None => predictor.predict(&side(0), monitor)?,
+        }])
     }
 }
 

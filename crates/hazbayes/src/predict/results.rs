@@ -9,6 +9,9 @@ use serde::Serialize;
 use crate::format::{counted, inert, plain, printable, significant, wrapped};
 use crate::{Error, Fit, PredictOptions, Results};
 
+/// A table for reading stops here. Laying out every line of a large one takes gigabytes.
+const MOST_LINES: usize = 5000;
+
 /// Predictions with 95% credible intervals.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Predictions {
@@ -173,7 +176,7 @@ impl Results for Predictions {
         };
         let header = self.key_names().chain([self.estimate, "95% interval"]);
         let mut table = hazbayes_report::Table::new(header);
-        for p in &self.predictions {
+        for p in self.predictions.iter().take(MOST_LINES) {
             let numbers = [number(p.mean), format!("({}, {})", number(p.lower), number(p.upper))];
             let negative = format!("negative hazard in {}", counted(p.negative_draws, "draw"));
             let marks = [
@@ -183,7 +186,11 @@ impl Results for Predictions {
             let marks = marks.into_iter().flatten().collect::<Vec<_>>().join("; ");
             table.push(self.key(p).chain(numbers).chain([marks]));
         }
-        format!("{}{table}\n", wrapped("", &printable(&self.title)))
+        let rest = match self.predictions.len().saturating_sub(MOST_LINES) {
+            0 => String::new(),
+            more => format!("... and {more} more; CSV and JSON give them all.\n"),
+        };
+        format!("{}{table}\n{rest}", wrapped("", &printable(&self.title)))
     }
 
     fn notes(&self) -> &[String] {

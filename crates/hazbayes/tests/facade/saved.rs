@@ -114,6 +114,13 @@ fn assert_usable_or_refused(bytes: &[u8]) {
 }
 
 #[test]
+fn criteria_that_are_not_finite_do_not_lose_the_fit() {
+    let (mut header, numbers) = parts(&FITS[0]);
+    header["criteria"]["dic"] = json!(f64::INFINITY);
+    assert!(Fit::from_bytes(&sealed(&header, &numbers)).unwrap().criteria().unwrap().dic.is_nan());
+}
+
+#[test]
 fn any_value_in_a_sealed_header_is_usable_or_refused() {
     for fit in &*FITS {
         let (header, numbers) = parts(fit);
