@@ -1,6 +1,7 @@
 //! `cargo xtask calibrate`.
 
 use std::path::PathBuf;
+use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use hazbayes::{Effect, Power, Sampler};
@@ -55,7 +56,14 @@ fn combinations() -> Vec<(String, Calibration)> {
     for (model, family) in
         fixed.into_iter().chain(others.map(|(name, family)| (name.into(), family)))
     {
-        for (setting, scheme, explicit_priors) in schemes {
+        // Strata under the default baseline, and a baseline with jumps, are calibrated on the mixed scheme alone.
+        let is_wanted = |setting: &str| match setting {
+            "mixed" => ["gamma0.5", "dynamic", "jumps"].contains(&model.as_str()),
+            _ => family != Family::Jumps,
+        };
+        for (setting, scheme, explicit_priors) in
+            schemes.into_iter().filter(|scheme| is_wanted(scheme.0))
+        {
             for (method, sampler) in [("auto", Sampler::Auto), ("arms", Sampler::Arms)] {
                 all.push((
                     format!("{model}-{setting}-{method}"),
@@ -91,7 +99,7 @@ pub fn run(arguments: &Arguments) -> Result<bool> {
     let mut table = Table::new(["Combination", "Quantities", "Smallest p", "For", "Poorly mixed"]);
     let (mut tests, mut smallest) = (0, 1f64);
     for ((name, calibration), index) in chosen {
-        let seed = derive_seed(arguments.seed, &[index]);
+        let (seed, started) = (derive_seed(arguments.seed, &[index]), Instant::now());
         let (ranks, poorly_mixed) =
             Calibration { fault, ..calibration }.run(arguments.simulations, seed, &bar)?;
         let (p_value, worst) = ranks
@@ -107,6 +115,10 @@ pub fn run(arguments: &Arguments) -> Result<bool> {
             worst,
             &poorly_mixed.to_string(),
         ]);
+        bar.tell(&format!(
+            "{name}: smallest p {p_value:.1e}, {poorly_mixed} poorly mixed, {:.1?}",
+            started.elapsed()
+        ));
         let figure = Figure::new(ranks.iter().map(histogram))
             .columns(3)
             .panel_height(130)

@@ -10,6 +10,11 @@ impl Bar {
         let bar = ProgressBar::new(steps as u64).with_style(style.expect("the template is valid"));
         Self(bar.with_message(message.to_string()).with_finish(ProgressFinish::AndClear))
     }
+
+    /// Tells of a finished part, whether or not there is a terminal.
+    pub fn tell(&self, line: &str) {
+        self.0.suspend(|| eprintln!("{line}"));
+    }
 }
 
 /// Studies and calibrations report once for each data set, so one bar can span several of them.

@@ -8,6 +8,8 @@ use crate::{Censoring, Dataset, Grid, GridError, MAX_INTERVALS};
 const MOST_DEFAULT_INTERVALS: f64 = 40.0;
 /// A covariate's arrival or departure earns a cut when this share of exposure lies beyond it.
 const EXPOSURE_BEYOND_BREAK: f64 = 0.02;
+/// A side whose rows merely ran out has not departed: this many must be censored at its last time.
+const ROWS_IN_A_DEPARTURE: f64 = 5.0;
 const MOST_BREAKS: usize = 10;
 
 impl Grid {
@@ -24,7 +26,7 @@ impl Grid {
 
     /// Intervals with equal shares of the events; fewer than asked for when times are tied.
     ///
-    /// Where high or low values of a covariate first enter the risk set, or last leave it, the
+    /// Where high or low values of a covariate first enter the risk set, or leave it together, the
     /// nearest cut moves there. An interval across such a time would confound the covariate with
     /// the baseline.
     pub fn with_intervals(data: &Dataset, intervals: usize) -> Result<Self, GridError> {
@@ -110,14 +112,22 @@ fn covariate_breaks(data: &Dataset) -> Vec<f64> {
         let mean = data.exposures().zip(column).map(|(e, z)| e * z).sum::<f64>() / total;
         // A value at the mean is on neither side, however the mean was rounded.
         let margin = 1e-9 * column.iter().fold(0.0, |most, z| (z - mean).abs().max(most));
-        let mut sides = [(f64::INFINITY, 0.0); 2];
-        for (row, z) in rows.iter().zip(column) {
+        // Each side's first entry, last time, and the weight censored at that time.
+        let mut sides = [(f64::INFINITY, 0.0, 0.0); 2];
+        for ((row, z), weight) in rows.iter().zip(column).zip(data.weights()) {
             if (z - mean).abs() > margin && row.entry() < row.last() {
-                let (first, last) = &mut sides[usize::from(*z > mean)];
-                (*first, *last) = (first.min(row.entry()), row.last().max(*last));
+                let (first, last, censored) = &mut sides[usize::from(*z > mean)];
+                *first = first.min(row.entry());
+                if row.last() > *last {
+                    (*last, *censored) = (row.last(), 0.0);
+                }
+                *censored += if row.last() == *last && !row.has_event() { *weight } else { 0.0 };
             }
         }
-        edges.extend(sides.into_iter().filter(|side| side.0 < side.1).flat_map(<[f64; 2]>::from));
+        for (first, last, censored) in sides.into_iter().filter(|side| side.0 < side.1) {
+            edges.push(first);
+            edges.extend((censored >= ROWS_IN_A_DEPARTURE).then_some(last));
+        }
     }
     edges.sort_unstable_by(f64::total_cmp);
     edges.dedup();

@@ -31,6 +31,12 @@ impl MetropolisHastings {
         &self.point
     }
 
+    /// Continues from a point that another kernel has moved to.
+    pub fn move_to(&mut self, point: &[f64], density: &mut impl LogDensity) {
+        self.point.copy_from_slice(point);
+        self.log_density = density.log_density(point);
+    }
+
     /// One proposal; true if it was accepted.
     pub fn step(
         &mut self,

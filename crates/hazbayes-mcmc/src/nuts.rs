@@ -77,6 +77,12 @@ impl Nuts {
         &self.current.point
     }
 
+    /// Continues from a point that another kernel has moved to.
+    pub fn move_to(&mut self, point: &[f64], density: &mut impl Gradient) {
+        self.current.point.copy_from_slice(point);
+        self.current.log_density = density.gradient(point, &mut self.current.gradient);
+    }
+
     /// One trajectory. Returns the mean acceptance probability along it, for tuning `step_size`.
     pub fn step(&mut self, density: &mut impl Gradient, step_size: f64, rng: &mut Rng) -> f64 {
         self.momentum_sum.iter_mut().for_each(|momentum| *momentum = normal(rng));

@@ -44,6 +44,8 @@ pub enum Check {
     /// R-hat at most 1.05 and a bulk effective sample size of 100, for a quantity that is sampled
     /// only for the sake of others.
     Nuisance,
+    /// Nothing.
+    Exempt,
 }
 
 impl Check {
@@ -53,12 +55,14 @@ impl Check {
             Self::Full => (RHAT_LIMIT, ESS_TARGET),
             Self::Count => (RHAT_LIMIT, COUNT_ESS_TARGET),
             Self::Nuisance => (1.05, 100.0),
+            Self::Exempt => (f64::INFINITY, 0.0),
         }
     }
 
     /// Roughly how many times longer the chains must be; at most 1 when the check is met.
     pub fn shortfall(self, summary: &Summary) -> f64 {
         let ess = match self {
+            Self::Exempt => return 0.0,
             Self::Count if summary.sd == 0.0 => return 0.0,
             Self::Full if summary.ess_tail.is_nan() => f64::NAN,
             Self::Full => summary.ess_bulk.min(summary.ess_tail),

@@ -78,9 +78,14 @@ impl Structure {
         match parameter {
             Parameter::Pieces(_) | Parameter::BaselinePieces(_) => Check::Count,
             Parameter::BaselineSd | Parameter::StepVariance(_) => Check::Nuisance,
-            Parameter::LogHazard(..) if self.spec.has_curves() || self.spec.is_conjugate() => {
-                Check::Nuisance
+            // On a grid finer than the visits, data cannot tell neighbouring hazards apart, and
+            // independent priors let them trade places slowly without moving the effects.
+            Parameter::LogHazard(..)
+                if self.spec.is_conjugate() && self.scales.covariates() > 0 =>
+            {
+                Check::Exempt
             }
+            Parameter::LogHazard(..) if self.spec.has_curves() => Check::Nuisance,
             _ => Check::Full,
         }
     }

@@ -1,12 +1,11 @@
 //! The three ways to run a chain from a Laplace approximation.
 
-use rayon::prelude::*;
+use rand::RngExt;
 
 use super::Laplace;
 use super::whitened::Whitened;
 use crate::{
-    AdaptiveNuts, Arms, Gradient, Independence, LogDensity, MetropolisHastings, Rng, dot, normal,
-    stream,
+    AdaptiveNuts, Arms, Gradient, Independence, LogDensity, MetropolisHastings, Nuts, Rng,
 };
 
 const PILOT_DRAWS: usize = 128;
@@ -41,27 +40,18 @@ impl Method {
 impl<D: Gradient + Clone + Send + Sync> Laplace<D> {
     /// Tries draws from the approximation, and picks the faster of independent proposals and NUTS.
     pub fn fastest_method(&self) -> Method {
-        let log_weight = |whitened: &mut Whitened<D>, draw: usize| {
-            let u = self.standard_normal(&mut stream(1, &[draw as u64]));
-            (whitened.log_density(&u) + 0.5 * dot(&u, &u)).max(f64::NEG_INFINITY)
-        };
-        let pilot = (0..PILOT_DRAWS).into_par_iter().map_init(|| Whitened::new(self), log_weight);
-        let mut logs: Vec<f64> = pilot.collect();
+        let mut logs = self.log_weights(PILOT_DRAWS);
         logs.sort_by(|a, b| b.total_cmp(a));
         // The rate is the mean over pairs of the smaller weight, relative to the mean weight.
         let weights = logs.iter().map(|log| (log - logs[0]).exp());
         let smaller: f64 =
             weights.clone().enumerate().map(|(i, weight)| 2.0 * i as f64 * weight).sum();
         let acceptance = smaller / ((PILOT_DRAWS - 1) as f64 * weights.sum::<f64>());
-        if acceptance >= LEAST_ACCEPTANCE {
+        if acceptance >= LEAST_ACCEPTANCE && logs[0] > f64::MIN {
             Method::Independence { acceptance }
         } else {
             Method::Nuts
         }
-    }
-
-    fn standard_normal(&self, rng: &mut Rng) -> Vec<f64> {
-        (0..self.whitened_dimension()).map(|_| normal(rng)).collect()
     }
 
     /// A chain that starts from a draw of the approximation.
@@ -70,19 +60,18 @@ impl<D: Gradient + Clone + Send + Sync> Laplace<D> {
         let mut u = self.standard_normal(rng);
         let mut mode = vec![0.0; u.len()];
         whitened.whiten(&self.mode, &mut mode);
+        // A draw from a poor approximation can be impossible, or hopelessly far out.
+        let floor = whitened.log_density(&mode) - 10.0 - 2.0 * u.len() as f64;
         for _ in 0..60 {
-            if whitened.log_density(&u).is_finite() {
+            if whitened.log_density(&u) > floor {
                 break;
             }
             u.iter_mut().zip(&mode).for_each(|(u, mode)| *u = 0.5 * (*u + mode));
         }
         LatentChain(match method {
-            Method::Independence { acceptance } => Kernel::Independence {
-                proposal: Independence::new(u.len(), (0.4 * (1.0 - acceptance)).max(0.02)),
-                proposals: (1.25 / acceptance.powi(2)).max(1.0) as usize,
-                state: MetropolisHastings::new(u, &mut whitened),
-                whitened,
-            },
+            Method::Independence { acceptance } => {
+                Kernel::Independence(Jumper::new(whitened, u, acceptance))
+            }
             Method::Nuts => Kernel::Nuts(AdaptiveNuts::new(whitened, u)),
             Method::Arms => Kernel::Arms(Gibbs {
                 point: whitened.locate_copy(&u),
@@ -101,12 +90,7 @@ pub struct LatentChain<'a, D>(Kernel<'a, D>);
 #[derive(Clone, Debug)]
 #[expect(clippy::large_enum_variant, reason = "there is one value for each chain")]
 enum Kernel<'a, D> {
-    Independence {
-        whitened: Whitened<'a, D>,
-        state: MetropolisHastings,
-        proposal: Independence,
-        proposals: usize,
-    },
+    Independence(Jumper<'a, D>),
     Nuts(AdaptiveNuts<Whitened<'a, D>>),
     Arms(Gibbs<'a, D>),
 }
@@ -116,31 +100,67 @@ impl<D: Gradient> LatentChain<'_, D> {
     pub fn warm_up(&mut self, done: usize, total: usize, rng: &mut Rng) {
         match &mut self.0 {
             Kernel::Nuts(nuts) => nuts.warm_up(done, total, rng),
-            _ => _ = self.step(rng),
+            _ => self.step(rng),
         }
     }
 
-    /// An iteration; false if the point is certainly unchanged.
-    pub fn step(&mut self, rng: &mut Rng) -> bool {
+    /// An iteration that leaves the posterior unchanged.
+    pub fn step(&mut self, rng: &mut Rng) {
         match &mut self.0 {
-            Kernel::Independence { whitened, state, proposal, proposals } => {
-                return (0..*proposals).filter(|_| state.step(whitened, proposal, rng)).count() > 0;
-            }
+            Kernel::Independence(jumper) => jumper.step(rng),
             Kernel::Nuts(nuts) => nuts.step(rng),
             Kernel::Arms(gibbs) => gibbs.sweep(rng),
         }
-        true
     }
 
     /// The chain's copy of the density, the current point, and σ.
     pub fn state(&mut self) -> (&mut D, &[f64], f64) {
         let (whitened, u) = match &mut self.0 {
-            Kernel::Independence { whitened, state, .. } => (whitened, state.point()),
+            Kernel::Independence(jumper) => (&mut jumper.whitened, jumper.state.point()),
             Kernel::Nuts(nuts) => nuts.state(),
             Kernel::Arms(gibbs) => (&mut gibbs.whitened, gibbs.u.as_slice()),
         };
         whitened.locate(u);
         (&mut whitened.density, &whitened.point, whitened.log_size.exp())
+    }
+}
+
+/// Independent proposals, with a trajectory now and then. A chain that lands where the
+/// approximation is far too thin would otherwise stay there for a very long time.
+#[derive(Clone, Debug)]
+struct Jumper<'a, D> {
+    whitened: Whitened<'a, D>,
+    state: MetropolisHastings,
+    proposal: Independence,
+    /// Enough to make most iterations move.
+    proposals: usize,
+    nuts: Nuts,
+    trajectory_chance: f64,
+}
+
+impl<'a, D: Gradient> Jumper<'a, D> {
+    fn new(mut whitened: Whitened<'a, D>, u: Vec<f64>, acceptance: f64) -> Self {
+        Self {
+            proposal: Independence::new(u.len(), (0.4 * (1.0 - acceptance)).max(0.02)),
+            proposals: (1.25 / acceptance.powi(2)).max(1.0) as usize,
+            trajectory_chance: (1.0 - acceptance).powi(2),
+            nuts: Nuts::new(u.clone(), &mut whitened),
+            state: MetropolisHastings::new(u, &mut whitened),
+            whitened,
+        }
+    }
+
+    fn step(&mut self, rng: &mut Rng) {
+        let Self { whitened, state, proposal, nuts, .. } = self;
+        for _ in 0..self.proposals {
+            state.step(whitened, proposal, rng);
+        }
+        if rng.random::<f64>() < self.trajectory_chance {
+            let step_size = (state.point().len() as f64).powf(-0.25) * rng.random_range(0.15..1.0);
+            nuts.move_to(state.point(), whitened);
+            nuts.step(whitened, step_size, rng);
+            state.move_to(nuts.point(), whitened);
+        }
     }
 }
 
@@ -158,14 +178,22 @@ impl<D: LogDensity> Gibbs<'_, D> {
         let Self { whitened, point, u, arms } = self;
         let Laplace { layout, mode, widths, .. } = whitened.laplace;
         let tau = whitened.locate(u);
-        for i in 0..point.len() {
-            let current = point[i];
+        // A tight walk pins each coordinate to its neighbours, so whole blocks move as well.
+        let blocks = (0..layout.blocks).filter(|_| layout.walk.is_some());
+        let blocks =
+            blocks.map(|block| block * layout.block_length..(block + 1) * layout.block_length);
+        for moved in (0..point.len()).map(|i| i..i + 1).chain(blocks) {
+            let first = moved.start;
+            let current = point[first];
             let conditional = |x: f64| {
-                point[i] = x;
+                let step = x - point[first];
+                point[moved.clone()].iter_mut().for_each(|value| *value += step);
                 whitened.density.log_density(point) - 0.5 * tau * layout.roughness(point)
             };
-            point[i] =
-                arms.step(current, Arms::REAL_LINE, (mode[i], 1.5 * widths[i]), conditional, rng);
+            let placement = (mode[first], 1.5 * widths[first]);
+            let next = arms.step(current, Arms::REAL_LINE, placement, conditional, rng);
+            let step = next - point[first];
+            point[moved].iter_mut().for_each(|value| *value += step);
         }
         whitened.whiten(point, u);
         // Given the blocks themselves σ could hardly move, so they move with it.

@@ -32,6 +32,7 @@ pub(super) struct Gaussian {
     pub(super) modes: Vec<Mode>,
     /// One row for each mode and one column for each global.
     pub(super) coupling: DMatrix<f64>,
+    block_log_determinant: f64,
     global_curvature: DMatrix<f64>,
     pub(super) global_centre: Vec<f64>,
     /// The matrix from standard normals to the globals' offsets, and its inverse.
@@ -43,7 +44,7 @@ impl Gaussian {
     pub(super) fn new(curvature: &Curvature, layout: &Layout, tau: f64) -> Self {
         let (length, globals) = (layout.block_length, layout.globals);
         let walk = layout.walk.as_ref().map(|walk| walk_precision(&walk.step_shares));
-        let (bases, modes): (Vec<_>, Vec<_>) =
+        let (bases, (modes, log_determinants)): (Vec<_>, (Vec<_>, Vec<f64>)) =
             curvature.blocks.par_iter().map(|block| diagonalise(block, walk.as_ref(), tau)).unzip();
         let mut coupling = DMatrix::zeros(layout.locals(), globals);
         for (block, [basis, _]) in bases.iter().enumerate() {
@@ -53,6 +54,7 @@ impl Gaussian {
         Self {
             bases,
             modes: modes.concat(),
+            block_log_determinant: log_determinants.iter().sum(),
             coupling,
             global_curvature: curvature.globals.rows(layout.locals(), globals).into_owned(),
             global_centre: vec![0.0; globals],
@@ -98,6 +100,11 @@ impl Gaussian {
         [peak, self.global_centre.clone()].concat()
     }
 
+    /// The log of the volume that the bases give to a unit cube.
+    pub(super) fn log_determinant(&self) -> f64 {
+        self.block_log_determinant + log_determinant(&self.global_basis[0])
+    }
+
     /// The 5%, 50% and 95% quantiles of ln σ with the blocks integrated out.
     pub(super) fn size_quantiles(&self, layout: &Layout) -> [f64; 3] {
         const POINTS: usize = 32;
@@ -141,20 +148,29 @@ fn walk_precision(step_shares: &[f64]) -> DMatrix<f64> {
     precision
 }
 
+fn log_determinant(triangular: &DMatrix<f64>) -> f64 {
+    triangular.diagonal().iter().map(|entry| entry.ln()).sum()
+}
+
+/// A block's basis and its inverse, its modes, and the basis's log determinant.
 fn diagonalise(
     block: &DMatrix<f64>,
     walk: Option<&DMatrix<f64>>,
     tau: f64,
-) -> ([DMatrix<f64>; 2], Vec<Mode>) {
+) -> ([DMatrix<f64>; 2], (Vec<Mode>, f64)) {
+    let [basis, inverse] = whitener(&walk.map_or(block.clone(), |walk| block + walk * tau));
+    let volume = log_determinant(&basis);
     let Some(walk) = walk else {
-        return (whitener(block), vec![Mode { data: 1.0, walk: 0.0, linear: 0.0 }; block.nrows()]);
+        return (
+            [basis, inverse],
+            (vec![Mode { data: 1.0, walk: 0.0, linear: 0.0 }; block.nrows()], volume),
+        );
     };
-    let [basis, inverse] = whitener(&(block + walk * tau));
     let mut eigen = (basis.tr_mul(walk) * &basis).symmetric_eigen();
     // The walk says nothing about a block's overall level; rounding must not either.
     let level = eigen.eigenvalues.imin();
     eigen.eigenvalues[level] = 0.0;
-    let mode = |&walk: &f64| Mode { data: (1.0 - walk * tau).max(1e-4), walk, linear: 0.0 };
+    let mode = |&walk: &f64| Mode { data: (1.0 - walk * tau).abs().max(1e-4), walk, linear: 0.0 };
     let modes = eigen.eigenvalues.iter().map(mode).collect();
-    ([basis * &eigen.eigenvectors, eigen.eigenvectors.tr_mul(&inverse)], modes)
+    ([basis * &eigen.eigenvectors, eigen.eigenvectors.tr_mul(&inverse)], (modes, volume))
 }

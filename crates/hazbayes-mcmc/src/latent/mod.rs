@@ -7,6 +7,7 @@
 //! poor the approximation is.
 
 mod chains;
+mod climb;
 mod curvature;
 mod fit;
 mod gaussian;
@@ -46,12 +47,16 @@ impl Layout {
         self.locals() + self.globals
     }
 
+    /// Each step of the walk: the coordinate that it leaves, and its share.
+    fn steps(&self) -> impl Iterator<Item = (usize, f64)> {
+        let shares = self.walk.as_ref().map_or(&[][..], |walk| &walk.step_shares);
+        (0..self.blocks)
+            .flat_map(move |block| (block * self.block_length..).zip(shares.iter().copied()))
+    }
+
     /// The sum over all steps of the squared step over its share.
     fn roughness(&self, point: &[f64]) -> f64 {
-        let Some(walk) = &self.walk else { return 0.0 };
-        let blocks = point[..self.locals()].chunks_exact(self.block_length);
-        let steps = blocks.flat_map(|block| block.windows(2).zip(&walk.step_shares));
-        steps.map(|(pair, share)| (pair[1] - pair[0]).powi(2) / share).sum()
+        self.steps().map(|(i, share)| (point[i + 1] - point[i]).powi(2) / share).sum()
     }
 
     /// The log prior of ln σ with the walk's normalising constant, and its derivative.

@@ -104,8 +104,10 @@ impl Spans {
     }
 
     fn push(&mut self, patterns: &Patterns, lanes: &[Lane], span: impl Fn(&Row) -> (f64, f64)) {
-        let (first_cell, is_summed, ..) = lanes[0].order;
-        let (mut touched, mut whole) = (usize::MAX..0, 0..usize::MAX);
+        let (first_cell, is_summed, first_end, first_start) = lanes[0].order;
+        let (mut touched, mut whole) =
+            (usize::from(first_start)..usize::from(first_end), 0..usize::MAX);
+
         for lane in lanes {
             let (end, start) = (usize::from(lane.order.2), usize::from(lane.order.3));
             let enters_late = span(&lane.rows[0]).0 > patterns.grid.start(start);

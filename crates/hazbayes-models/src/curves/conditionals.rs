@@ -7,6 +7,9 @@ use hazbayes_mcmc::CurveLikelihood;
 use super::risk::Risk;
 use crate::simd::vectorised;
 
+/// The events that a baseline's reference is worth, in choosing where to expand its likelihood.
+const REFERENCE_WEIGHT: f64 = 4.0;
+
 /// A covariate's curve, which all strata share.
 pub(super) struct EffectCurve<'a, 'b> {
     pub(super) risk: &'a mut Risk<'b>,
@@ -88,8 +91,13 @@ impl CurveLikelihood for BaselineCurve<'_, '_> {
         curvatures: &mut [f64],
     ) {
         for (k, cell) in self.cells.clone().enumerate() {
-            curvatures[k] = (reference[k] + self.risk.log_risks[cell]).exp();
-            slopes[k] = self.risk.counts.events[cell] - curvatures[k];
+            // Imputation can move a cell's peak far from the reference, so the expansion is made
+            // between the two, nearer the peak the more events there are.
+            let (events, expected) =
+                (self.risk.counts.events[cell], (reference[k] + self.risk.log_risks[cell]).exp());
+            let ratio = (events + REFERENCE_WEIGHT) / (expected + REFERENCE_WEIGHT);
+            curvatures[k] = expected * ratio;
+            slopes[k] = events + curvatures[k] * (ratio.ln() - 1.0);
         }
     }
 

@@ -25,11 +25,11 @@ pub use self::setting::Scheme;
 use self::setting::Setting;
 
 /// A rank is taken among every eighth of these draws.
-const DRAWS: usize = 248;
+const DRAWS: usize = 120;
 const SPACING: usize = 8;
 /// Chains are thinned more until every quantity has this bulk effective sample size.
-const ENOUGH_ESS: f64 = 62.0;
-const THINNINGS: [usize; 5] = [1, 4, 16, 64, 256];
+const ENOUGH_ESS: f64 = 20.0;
+const THINNINGS: [usize; 4] = [1, 6, 36, 216];
 
 /// Which model is calibrated.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -79,6 +79,18 @@ pub(super) fn notes(fit: &Fit, summary: &FitSummary) -> Vec<String> {
             counted(empty, "interval")
         ));
     }
+    let mut sampled = fit.posterior.parameters().iter().zip(fit.posterior.summaries());
+    let is_exempt = |parameter| fit.posterior.structure().check(parameter) == Check::Exempt;
+    if summary.converged
+        && sampled.any(|(&p, s)| is_exempt(p) && Check::Nuisance.shortfall(s) > 1.0)
+    {
+        notes.push(
+            "The baseline hazard of some single intervals mixed slowly, as it does under gamma \
+             priors on a grid finer than the visits. The verdict is on the effects; to study the \
+             hazard itself, use fewer intervals or the smooth baseline."
+                .into(),
+        );
+    }
     if summary.gamma.as_ref().is_some_and(|gamma| gamma.weakly_identified) {
         notes.push(
             "The data say little about gamma: its posterior is wide, or much like its prior. They \
