@@ -28,7 +28,7 @@ def test_summary_and_draws_are_the_same(command, tmp_path, channing, formula, op
     printed = command("fit", "channing.csv", "--formula", formula, *output, *flags.split())
     fit = hazbayes.fit(channing, formula, threads=1, **options)
     assert fit.to_dict() == json.loads(printed)
-    draws = pd.read_csv(tmp_path / "draws.csv")
+    draws = pd.read_csv(tmp_path / "draws.csv", dtype=object).astype(float)
     pd.testing.assert_frame_equal(fit.draws(), draws, check_exact=True, check_dtype=False)
 
 
