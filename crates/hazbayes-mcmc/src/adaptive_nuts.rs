@@ -44,13 +44,14 @@ impl<D: Gradient> AdaptiveNuts<D> {
         (&mut self.density.inner, &self.density.point)
     }
 
-    /// A warm-up iteration, after `done` of `total`.
-    pub fn warm_up(&mut self, done: usize, total: usize, rng: &mut Rng) {
+    /// A warm-up iteration, after `done` of `total`. Returns the gradients that it took.
+    pub fn warm_up(&mut self, done: usize, total: usize, rng: &mut Rng) -> f64 {
         let acceptance = self.nuts.step(&mut self.density, self.step_size.current, rng);
         self.step_size.learn(acceptance);
+        let length = self.nuts.length;
         let edges = WINDOWS.map(|share| (share * total as f64) as usize);
         if !(edges[0]..=edges[3]).contains(&done) {
-            return;
+            return length;
         }
         self.density.locate(self.nuts.point());
         self.window[0].extend(&self.density.point);
@@ -63,6 +64,7 @@ impl<D: Gradient> AdaptiveNuts<D> {
             self.nuts = Nuts::new(point, &mut self.density);
             self.step_size = StepSize::new(self.step_size.average);
         }
+        length
     }
 
     /// An iteration with everything fixed.

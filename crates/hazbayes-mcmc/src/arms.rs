@@ -7,9 +7,10 @@ use crate::{Rng, accept, truncated_exponential};
 const MOST_POINTS: usize = 48;
 const MOST_PROPOSALS: usize = 200;
 const MOST_STEPS_OUT: usize = 12;
-/// The envelope treats the log density as at most this far below its highest known value, which
-/// keeps it finite where the density is zero.
-const DEPTH: f64 = 200.0;
+/// To keep the envelope finite, it takes a log density to be at most `DEPTH` below the highest
+/// known, and −∞ to be `DROP` below the lowest.
+const DEPTH: f64 = 1e12;
+const DROP: f64 = 50.0;
 
 /// A sampler for one-dimensional densities, log-concave or not. It holds only scratch space, so
 /// one value serves every coordinate of a Gibbs sampler without allocating.
@@ -60,7 +61,8 @@ impl Arms {
     /// support may be infinite.
     ///
     /// `centre` and `scale` place the first abscissae. They need only be rough, but they **must
-    /// not depend on `current`**.
+    /// not depend on `current`**, and `centre ± 1.6 · scale` should reach every mode: the envelope
+    /// learns only where it is too high.
     pub fn step(
         &mut self,
         current: f64,
@@ -103,6 +105,9 @@ impl Arms {
             let x = centre + offset * scale;
             self.points.push((x, log_density(x)));
         }
+        if self.points.iter().all(|point| point.1.is_infinite()) {
+            self.insert(centre, log_density(centre));
+        }
         // Step out until the density falls towards each end, or that end is reached.
         for side in [-1.0, 1.0] {
             for step in 0..MOST_STEPS_OUT {
@@ -135,7 +140,10 @@ impl Arms {
     /// never below the chord between them.
     fn build(&mut self, (lower, upper): (f64, f64)) {
         let (points, pieces) = (&self.points, &mut self.pieces);
-        let floor = points.iter().fold(f64::NEG_INFINITY, |top, point| top.max(point.1)) - DEPTH;
+        let heights = points.iter().map(|point| point.1).filter(|height| height.is_finite());
+        let (lowest, highest) =
+            (heights.clone().fold(f64::NAN, f64::min), heights.fold(f64::NAN, f64::max));
+        let floor = (lowest - DROP).max(highest - DEPTH);
         let chord = |i: usize| {
             let (height, next) = (points[i].1.max(floor), points[i + 1].1.max(floor));
             Line {

@@ -47,6 +47,8 @@ impl End {
 /// The state and scratch space of a chain with unit mass, for a target of roughly unit scale.
 #[derive(Clone, Debug)]
 pub struct Nuts {
+    /// The leapfrog steps taken by the last trajectory.
+    pub(crate) length: f64,
     pub(crate) current: Position,
     candidate: Position,
     ends: [End; 2],
@@ -64,6 +66,7 @@ impl Nuts {
         let current = Position { point, gradient, log_density };
         let end = End { position: current.clone(), momentum: zeros.clone() };
         Self {
+            length: 0.0,
             candidate: current.clone(),
             current,
             ends: [end.clone(), end],
@@ -105,6 +108,7 @@ impl Nuts {
                 break;
             }
         }
+        self.length = tally.leaves;
         tally.acceptance / tally.leaves
     }
 

@@ -1,14 +1,21 @@
 //! The three ways to run a chain from a Laplace approximation.
 
 use rand::RngExt;
+use rayon::prelude::*;
 
 use super::Laplace;
 use super::whitened::Whitened;
 use crate::{
-    AdaptiveNuts, Arms, Gradient, Independence, LogDensity, MetropolisHastings, Nuts, Rng,
+    AdaptiveNuts, Arms, Gradient, Independence, LogDensity, MetropolisHastings, Nuts, Rng, stream,
 };
 
 const PILOT_DRAWS: usize = 128;
+/// This many standard deviations out, a normal log density has fallen by 10. One that has not
+/// fallen by `LEAST_FALL` has a heavy tail.
+const FAR: f64 = 4.5;
+const LEAST_FALL: f64 = 4.5;
+const TRIAL_ITERATIONS: usize = 80;
+const TRIAL_GRADIENTS: f64 = 4000.0;
 /// Below this acceptance rate, following the gradient is cheaper and safer.
 const LEAST_ACCEPTANCE: f64 = 0.45;
 
@@ -47,15 +54,43 @@ impl<D: Gradient + Clone + Send + Sync> Laplace<D> {
         let smaller: f64 =
             weights.clone().enumerate().map(|(i, weight)| 2.0 * i as f64 * weight).sum();
         let acceptance = smaller / ((PILOT_DRAWS - 1) as f64 * weights.sum::<f64>());
-        if acceptance >= LEAST_ACCEPTANCE && logs[0] > f64::MIN {
+        if acceptance >= LEAST_ACCEPTANCE && logs[0] > f64::MIN && !self.has_heavy_tail() {
             Method::Independence { acceptance }
         } else {
             Method::Nuts
         }
     }
 
-    /// A chain that starts from a draw of the approximation.
-    pub fn chain(&self, method: Method, rng: &mut Rng) -> LatentChain<'_, D> {
+    /// Draws from the approximation cannot reveal a tail that they never reach, and a chain that
+    /// misses it looks well mixed. So this looks far along each axis.
+    fn has_heavy_tail(&self) -> bool {
+        let centre = vec![0.0; self.whitened_dimension()];
+        let limit = Whitened::new(self).log_density(&centre) - LEAST_FALL;
+        let is_heavy = |whitened: &mut Whitened<D>, probe: usize| {
+            let mut u = centre.clone();
+            u[probe / 2] = if probe.is_multiple_of(2) { FAR } else { -FAR };
+            whitened.log_density(&u) > limit
+        };
+        (0..2 * centre.len())
+            .into_par_iter()
+            .map_init(|| Whitened::new(self), is_heavy)
+            .any(|heavy| heavy)
+    }
+
+    /// The gradients that an iteration of NUTS takes, in a short trial.
+    pub fn nuts_cost(&self) -> f64 {
+        let rng = &mut stream(2, &[]);
+        let (whitened, u) = self.start(rng);
+        let mut nuts = AdaptiveNuts::new(whitened, u);
+        let (mut done, mut gradients) = (0, 0.0);
+        while done < TRIAL_ITERATIONS && gradients < TRIAL_GRADIENTS {
+            gradients += nuts.warm_up(done, TRIAL_ITERATIONS, rng);
+            done += 1;
+        }
+        gradients / done as f64
+    }
+
+    fn start(&self, rng: &mut Rng) -> (Whitened<'_, D>, Vec<f64>) {
         let mut whitened = Whitened::new(self);
         let mut u = self.standard_normal(rng);
         let mut mode = vec![0.0; u.len()];
@@ -68,6 +103,12 @@ impl<D: Gradient + Clone + Send + Sync> Laplace<D> {
             }
             u.iter_mut().zip(&mode).for_each(|(u, mode)| *u = 0.5 * (*u + mode));
         }
+        (whitened, u)
+    }
+
+    /// A chain that starts from a draw of the approximation.
+    pub fn chain(&self, method: Method, rng: &mut Rng) -> LatentChain<'_, D> {
+        let (mut whitened, u) = self.start(rng);
         LatentChain(match method {
             Method::Independence { acceptance } => {
                 Kernel::Independence(Jumper::new(whitened, u, acceptance))
@@ -99,7 +140,7 @@ impl<D: Gradient> LatentChain<'_, D> {
     /// A warm-up iteration, after `done` of `total`.
     pub fn warm_up(&mut self, done: usize, total: usize, rng: &mut Rng) {
         match &mut self.0 {
-            Kernel::Nuts(nuts) => nuts.warm_up(done, total, rng),
+            Kernel::Nuts(nuts) => _ = nuts.warm_up(done, total, rng),
             _ => self.step(rng),
         }
     }

@@ -77,11 +77,7 @@ impl Climb {
     /// a kink or a wall, the true one never vanishes.
     pub(super) fn balancing_gradient(&self, layout: &Layout) -> Vec<f64> {
         let mut gradient = vec![0.0; self.point.len()];
-        for (i, share) in layout.steps() {
-            let pull = self.tau() * (self.point[i + 1] - self.point[i]) / share;
-            gradient[i] -= pull;
-            gradient[i + 1] += pull;
-        }
+        layout.walk_density(|i| -self.point[i], self.log_size, &mut gradient);
         gradient
     }
 

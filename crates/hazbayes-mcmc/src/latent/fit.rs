@@ -125,7 +125,12 @@ impl<D: Gradient + Clone + Send + Sync> Laplace<D> {
 }
 
 impl<D> Laplace<D> {
-    fn whitened_dimension(&self) -> usize {
+    /// The point about which the approximation was made.
+    pub fn mode(&self) -> &[f64] {
+        &self.mode
+    }
+
+    pub(super) fn whitened_dimension(&self) -> usize {
         self.layout.dimension() + usize::from(self.layout.walk.is_some())
     }
 

@@ -59,6 +59,29 @@ impl Layout {
         self.steps().map(|(i, share)| (point[i + 1] - point[i]).powi(2) / share).sum()
     }
 
+    /// The log density of the walk and of ln σ, and its derivative in ln σ. Derivatives in the
+    /// blocks' `values` are added to `slopes` unless that is empty.
+    ///
+    /// This is for a density that holds the walk itself, and is sampled under a layout without one.
+    pub fn walk_density(
+        &self,
+        values: impl Fn(usize) -> f64,
+        log_size: f64,
+        slopes: &mut [f64],
+    ) -> (f64, f64) {
+        let (tau, mut squares) = ((-2.0 * log_size).exp(), 0.0);
+        for (i, share) in self.steps() {
+            let step = values(i + 1) - values(i);
+            squares += tau * step * step / share;
+            if let Some([before, after]) = slopes.get_mut(i..i + 2) {
+                *before += tau * step / share;
+                *after -= tau * step / share;
+            }
+        }
+        let (prior, slope) = self.size_prior(log_size);
+        (prior - 0.5 * squares, slope + squares)
+    }
+
     /// The log prior of ln σ with the walk's normalising constant, and its derivative.
     fn size_prior(&self, log_size: f64) -> (f64, f64) {
         let Some(walk) = &self.walk else { return (0.0, 0.0) };

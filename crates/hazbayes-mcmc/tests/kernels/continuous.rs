@@ -8,10 +8,10 @@ use crate::assert_mean;
 const DRAWS: usize = 40_000;
 const EULER: f64 = 0.577_215_664_901_532_9;
 
-fn arms_chain(start: f64, support: (f64, f64), log_density: impl Fn(f64) -> f64) -> Vec<f64> {
-    let (mut arms, mut rng, mut x) = (Arms::default(), stream(1, &[]), start);
+fn arms_chain(scale: f64, support: (f64, f64), log_density: impl Fn(f64) -> f64) -> Vec<f64> {
+    let (mut arms, mut rng, mut x) = (Arms::default(), stream(1, &[]), 0.4);
     let mut step = |_| {
-        x = arms.step(x, support, (0.5, 1.0), &log_density, &mut rng);
+        x = arms.step(x, support, (0.5, scale), &log_density, &mut rng);
         x
     };
     (0..DRAWS).map(&mut step).collect()
@@ -20,7 +20,7 @@ fn arms_chain(start: f64, support: (f64, f64), log_density: impl Fn(f64) -> f64)
 #[test]
 fn arms_recovers_a_bimodal_density() {
     let bump = |x: f64, mean: f64, sd: f64| (-0.5 * ((x - mean) / sd).powi(2)).exp() / sd;
-    let draws = arms_chain(0.0, Arms::REAL_LINE, |x| {
+    let draws = arms_chain(3.0, Arms::REAL_LINE, |x| {
         (0.3 * bump(x, -3.0, 0.5) + 0.7 * bump(x, 3.0, 0.8)).ln()
     });
     assert_mean(&draws, |&x| f64::from(x < 0.0), 0.3);
@@ -39,7 +39,7 @@ fn arms_recovers_a_skewed_density_on_a_half_line() {
 #[test]
 fn arms_respects_bounds_whether_or_not_it_is_told_of_them() {
     for support in [(0.0, 1.0), Arms::REAL_LINE] {
-        let draws = arms_chain(0.5, support, |x| x.ln() + 4.0 * (1.0 - x).ln());
+        let draws = arms_chain(1.0, support, |x| x.ln() + 4.0 * (1.0 - x).ln());
         assert_mean(&draws, |&x| x, 2.0 / 7.0);
         assert_mean(&draws, |x| x * x, 3.0 / 28.0);
     }
@@ -47,7 +47,7 @@ fn arms_respects_bounds_whether_or_not_it_is_told_of_them() {
 
 #[test]
 fn arms_finds_a_narrow_peak_far_from_its_first_guess() {
-    let draws = arms_chain(0.0, Arms::REAL_LINE, |x| -0.5 * ((x - 300.0) / 0.01).powi(2));
+    let draws = arms_chain(1.0, Arms::REAL_LINE, |x| -0.5 * ((x - 300.0) / 0.01).powi(2));
     assert_mean(&draws[1..], |x| ((x - 300.0) / 0.01).powi(2), 1.0);
 }
 
@@ -93,7 +93,7 @@ fn metropolis_hastings_is_exact_with_either_proposal() {
 #[test]
 fn nuts_is_exact() {
     let (mut nuts, mut rng) = (AdaptiveNuts::new(Skewed, vec![0.0; 2]), stream(3, &[]));
-    (0..300).for_each(|done| nuts.warm_up(done, 300, &mut rng));
+    (0..300).for_each(|done| _ = nuts.warm_up(done, 300, &mut rng));
     assert_skewed(|| {
         nuts.step(&mut rng);
         nuts.state().1.to_vec()

@@ -1,6 +1,6 @@
 //! The change of variables from an unconstrained point to parameters that meet every constraint.
 
-use hazbayes_mcmc::{add_scaled, dot};
+use hazbayes_mcmc::{Layout, add_scaled, dot};
 
 use super::problem::{LEAST_GAMMA, Problem, Walls};
 use super::region::Lowest;
@@ -35,6 +35,7 @@ struct Shrinkage {
 #[derive(Clone, Debug)]
 pub(super) struct Chart<'a> {
     pub(super) problem: &'a Problem<'a>,
+    walls: Walls,
     pub(super) state: State,
     /// The linear predictor of `z = 0`.
     pub(super) origin_predictor: f64,
@@ -47,10 +48,11 @@ pub(super) struct Chart<'a> {
 }
 
 impl<'a> Chart<'a> {
-    pub(super) fn new(problem: &'a Problem<'a>) -> Self {
+    pub(super) fn new(problem: &'a Problem<'a>, walls: Walls) -> Self {
         let cells = problem.rough_levels.len();
         Self {
             problem,
+            walls,
             state: State::new(cells, problem.origin.len()),
             origin_predictor: 0.0,
             lifts: vec![None; cells],
@@ -61,11 +63,31 @@ impl<'a> Chart<'a> {
         }
     }
 
+    /// Whether the smooth baseline's walk is part of the density, and not left to the sampler.
+    pub(super) fn holds_walk(&self) -> bool {
+        self.walls == Walls::Lift && self.problem.layout.walk.is_some()
+    }
+
+    pub(super) fn layout(&self) -> Layout {
+        let layout = self.problem.layout.clone();
+        if self.holds_walk() {
+            Layout { globals: layout.globals + 1, walk: None, ..layout }
+        } else {
+            layout
+        }
+    }
+
+    /// Whether the coefficients were shrunk at the last located point.
+    pub(super) fn is_shrunk(&self) -> bool {
+        self.shrinkage.is_some()
+    }
+
     /// A possible point, if the bounds leave any near zero coefficients.
     pub(super) fn start(&mut self) -> Vec<f64> {
         let Problem { rough_levels, origin, gamma, origin_bounds, lift_widths, .. } = self.problem;
         let mut point = [rough_levels.clone(), vec![0.0; origin.len()]].concat();
         point.extend(gamma.is_none().then_some(0.3));
+        point.extend(self.holds_walk().then_some(0.0));
         let unit = self.unit(gamma.unwrap_or(0.3));
         for (v, ((lower, upper), width)) in
             point[rough_levels.len()..].iter_mut().zip(&self.problem.coefficient_bounds)
@@ -115,7 +137,7 @@ impl<'a> Chart<'a> {
             cell.set_log_hazard(level, gamma);
         }
         log_jacobian
-            + match self.problem.walls {
+            + match self.walls {
                 Walls::Lift => self.lift(),
                 Walls::Shrink => self.shrink(),
                 Walls::Reject => f64::from(!self.come_within(|_| 1.0)).ln(),

@@ -1,11 +1,11 @@
-//! The log posterior at an unconstrained point. A smooth baseline's walk is left to the sampler.
+//! The log posterior at an unconstrained point.
 
 use hazbayes_mcmc::{Gradient, LogDensity, add_scaled};
 
 use super::chart::{Chart, Lift};
 use super::conditional::log_normaliser;
 use super::likelihood::Workspace;
-use super::problem::Problem;
+use super::problem::{Problem, Walls};
 use super::state::Slopes;
 use crate::BASELINE_LEVEL_SD;
 
@@ -16,14 +16,16 @@ pub(super) struct Density<'a> {
     pub(super) chart: Chart<'a>,
     workspace: Workspace,
     nudged: Vec<f64>,
+    /// The derivative in ln σ at the last point, if the chart holds the walk.
+    size_slope: f64,
     /// Switched off by tests that need the prior alone.
     pub(super) uses_data: bool,
 }
 
 impl<'a> Density<'a> {
-    pub(super) fn new(problem: &'a Problem<'a>) -> Self {
-        let (chart, workspace) = (Chart::new(problem), problem.likelihood.workspace());
-        Self { chart, workspace, nudged: Vec::new(), uses_data: true }
+    pub(super) fn new(problem: &'a Problem<'a>, walls: Walls) -> Self {
+        let (chart, workspace) = (Chart::new(problem, walls), problem.likelihood.workspace());
+        Self { chart, workspace, nudged: Vec::new(), size_slope: 0.0, uses_data: true }
     }
 
     fn evaluate<const GRADIENT: bool>(&mut self, point: &[f64], slopes: &mut Slopes) -> f64 {
@@ -54,6 +56,14 @@ impl<'a> Density<'a> {
                     slopes.cells[index] += slope;
                 }
             }
+        }
+        if self.chart.holds_walk() {
+            let walk = problem.layout.walk_density(
+                |cell| state.cells[cell].log_hazard,
+                point[point.len() - 1],
+                slopes.cells,
+            );
+            (total, self.size_slope) = (total + walk.0, walk.1);
         }
         if let Some(bounds) = problem.origin_bounds {
             total += self.origin_prior::<GRADIENT>(bounds, slopes);
@@ -128,13 +138,15 @@ impl LogDensity for Density<'_> {
 impl Gradient for Density<'_> {
     fn gradient(&mut self, point: &[f64], gradient: &mut [f64]) -> f64 {
         let (cells, globals) = gradient.split_at_mut(self.chart.lifts.len());
-        let (coefficients, gamma) = globals.split_at_mut(self.chart.state.coefficients.len());
+        let (coefficients, rest) = globals.split_at_mut(self.chart.state.coefficients.len());
         let log_density = self.evaluate::<true>(point, &mut Slopes { cells, coefficients });
+        let (gamma, size) = rest.split_at_mut(usize::from(self.chart.problem.gamma.is_none()));
+        size.fill(self.size_slope);
         // γ enters every term, and one more evaluation costs less than carrying its derivative.
         if let [slope] = gamma {
             let mut nudged = std::mem::take(&mut self.nudged);
             point.clone_into(&mut nudged);
-            nudged[point.len() - 1] += GAMMA_STEP;
+            nudged[point.len() - 1 - size.len()] += GAMMA_STEP;
             let difference = self.log_density(&nudged) - log_density;
             *slope = if difference.is_finite() { difference / GAMMA_STEP } else { 0.0 };
             self.nudged = nudged;

@@ -21,11 +21,16 @@ mod tests;
 
 use hazbayes_mcmc::{Chain, Laplace, LatentChain, Method, Monitor, Rng, Run, RunError};
 
+use self::chart::Chart;
 use self::density::Density;
 pub(crate) use self::induced::induced_gamma_prior;
-use self::problem::Problem;
+use self::problem::{Problem, Walls};
 use crate::patterns::Patterns;
 use crate::{Model, Sampler, Sampling};
+
+/// Gradients for each iteration, above which other walls are worth trying.
+const COSTLY_TRAJECTORY: f64 = 40.0;
+const LEAST_LOG_SIZE: f64 = -4.0;
 
 pub(crate) fn sample(
     model: &Model,
@@ -35,24 +40,56 @@ pub(crate) fn sample(
 ) -> Result<Run, RunError> {
     let problem = Problem::new(&model.structure, &model.priors, &patterns);
     drop(patterns);
-    run(model, Density::new(&problem), sampling, monitor)
+    let (laplace, method) = approximate(&problem, monitor)?;
+    run(
+        model,
+        &laplace,
+        if sampling.sampler == Sampler::Arms { Method::Arms } else { method },
+        sampling,
+        monitor,
+    )
+}
+
+/// The better approximation, and the fastest way to sample from it.
+///
+/// When many cells press on the wall at once, shrinking the coefficients has a sharp ridge for each
+/// pair of them. Lifting each cell has none, but brings back the funnel of the baseline's σ, so it
+/// is used only where it proves much cheaper and the wall holds σ away from zero.
+fn approximate<'a>(
+    problem: &'a Problem<'a>,
+    monitor: &dyn Monitor,
+) -> Result<(Laplace<Density<'a>>, Method), RunError> {
+    let laplace = fit(Density::new(problem, problem.walls), monitor)?;
+    let method = laplace.fastest_method();
+    let mut chart = Chart::new(problem, problem.walls);
+    chart.locate(laplace.mode());
+    let cost = if method == Method::Nuts && chart.is_shrunk() { laplace.nuts_cost() } else { 0.0 };
+    if cost > COSTLY_TRAJECTORY {
+        let lifted = fit(Density::new(problem, Walls::Lift), monitor)?;
+        let has_funnel =
+            problem.layout.walk.is_some() && lifted.mode().last() < Some(&LEAST_LOG_SIZE);
+        if !has_funnel && lifted.nuts_cost() < cost / 2.0 {
+            return Ok((lifted, Method::Nuts));
+        }
+    }
+    Ok((laplace, method))
+}
+
+fn fit<'a>(
+    mut density: Density<'a>,
+    monitor: &dyn Monitor,
+) -> Result<Laplace<Density<'a>>, RunError> {
+    let (layout, start) = (density.chart.layout(), density.chart.start());
+    Laplace::fit(density, layout, start, monitor)
 }
 
 fn run(
     model: &Model,
-    mut density: Density,
+    laplace: &Laplace<Density>,
+    method: Method,
     sampling: &Sampling,
     monitor: &dyn Monitor,
 ) -> Result<Run, RunError> {
-    let (layout, start) = (density.chart.problem.layout(), density.chart.start());
-    let laplace = Laplace::fit(density, layout, start, monitor)?;
-    let method = match sampling.sampler {
-        Sampler::Auto => laplace.fastest_method(),
-        Sampler::Arms => Method::Arms,
-    };
-    if std::env::var("HB_DEBUG").is_ok() {
-        eprintln!("{method:?}");
-    }
     let scales = &model.structure.scales;
     let start = |rng: &mut Rng| BoxCoxChain {
         chain: laplace.chain(method, rng),
@@ -78,7 +115,8 @@ impl Chain for BoxCoxChain<'_> {
     }
 
     fn record(&mut self, draw: &mut [f64]) {
-        let (Density { chart, .. }, point, baseline_sd) = self.chain.state();
+        let (Density { chart, .. }, point, size) = self.chain.state();
+        let baseline_sd = if chart.holds_walk() { point[point.len() - 1].exp() } else { size };
         chart.locate(point);
         let state = &chart.state;
         let unit = (state.gamma * self.log_rate).exp();

@@ -16,7 +16,8 @@ const BEND: f64 = 1.2;
 /// How points are kept inside the region where every hazard is positive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Walls {
-    /// Each cell's log hazard is lifted above its own lower bound.
+    /// Each cell's log hazard is lifted above its own lower bound. A smooth baseline's walk is then
+    /// on the lifted values, so its ln σ becomes the point's last coordinate.
     Lift,
     /// The coefficients shrink towards zero. This leaves a smooth baseline's steps alone.
     Shrink,
@@ -31,7 +32,10 @@ pub(super) struct Problem<'a> {
     pub(super) priors: &'a ScaledPriors,
     pub(super) likelihood: Likelihood,
     pub(super) region: Region,
+    /// The walls to try first.
     pub(super) walls: Walls,
+    /// Log hazards by stratum, then coefficients, then γ if it is estimated.
+    pub(super) layout: Layout,
     /// `None` when estimated.
     pub(super) gamma: Option<f64>,
     /// The subject with `z = 0`.
@@ -96,6 +100,12 @@ impl<'a> Problem<'a> {
                 None if is_bounded || has_origin => Walls::Reject,
                 None => Walls::Shrink,
             },
+            layout: Layout {
+                blocks: scales.strata(),
+                block_length: structure.grid.intervals(),
+                globals: origin.len() + usize::from(gamma.is_none()),
+                walk: baseline_walk(structure),
+            },
             gamma,
             origin,
             origin_bounds: has_origin
@@ -107,16 +117,6 @@ impl<'a> Problem<'a> {
             lift_widths: counts.iter().map(lift_width).collect(),
             shrink_width: (BEND * shrink_spread).min(0.8),
             rough_levels: patterns.rough_levels(&counts),
-        }
-    }
-
-    /// Log hazards by stratum, then coefficients, then γ if it is estimated.
-    pub(super) fn layout(&self) -> Layout {
-        Layout {
-            blocks: self.structure.scales.strata(),
-            block_length: self.structure.grid.intervals(),
-            globals: self.origin.len() + usize::from(self.gamma.is_none()),
-            walk: baseline_walk(self.structure),
         }
     }
 

@@ -1,11 +1,11 @@
 //! The density on unconstrained points: its gradient, its support, and its prior.
 
 use hazbayes_data::{Dataset, Grid};
-use hazbayes_mcmc::{Gradient, LogDensity, mcse_mean, mean_and_variance, normal, stream};
+use hazbayes_mcmc::{Gradient, LogDensity, Method, mcse_mean, mean_and_variance, normal, stream};
 
 use super::super::density::Density;
-use super::super::problem::Problem;
-use super::super::run;
+use super::super::problem::{Problem, Walls};
+use super::super::{fit, run};
 use super::random_data;
 use crate::patterns::Patterns;
 use crate::{
@@ -51,11 +51,15 @@ fn specs() -> Vec<ModelSpec> {
     specs
 }
 
-fn with_density<T>(data: &Dataset, spec: ModelSpec, test: impl FnOnce(&Model, Density) -> T) -> T {
+/// Runs a test under each kind of wall that the model may use.
+fn with_density(data: &Dataset, spec: ModelSpec, mut test: impl FnMut(&Model, Density)) {
     let model = Model::new(data, Grid::new(vec![0.4, 1.0, 1.7]).unwrap(), spec).unwrap();
     let problem =
         Problem::new(&model.structure, &model.priors, &Patterns::new(data, &model.structure));
-    test(&model, Density::new(&problem))
+    test(&model, Density::new(&problem, problem.walls));
+    if problem.walls == Walls::Shrink {
+        test(&model, Density::new(&problem, Walls::Lift));
+    }
 }
 
 #[test]
@@ -157,7 +161,9 @@ fn without_the_likelihood_gamma_follows_its_induced_prior() {
         with_density(&data, spec, |model, mut density| {
             density.uses_data = false;
             let sampling = Sampling { draws: Some(4000), warmup: Some(500), ..Sampling::default() };
-            let draws = run(model, density, &sampling, &()).unwrap().draws;
+            let draws = run(model, &fit(density, &()).unwrap(), Method::Nuts, &sampling, &())
+                .unwrap()
+                .draws;
             let column =
                 model.structure.parameters().iter().position(|&p| p == Parameter::Gamma).unwrap();
             let shown: Vec<Vec<f64>> =
