@@ -1,4 +1,32 @@
-//! Hazard models.
+//! Posteriors of Box-Cox and time-varying Cox hazard models, with predictions and criteria.
+//!
+//! ```
+//! use hazbayes_data::{Dataset, Grid, Observation};
+//! use hazbayes_models::{Model, ModelSpec, Power, Sampling};
+//!
+//! // Entry, exit, event and dose.
+//! let rows = [
+//!     (0.0, 1.2, true, 2.0), (0.5, 0.9, true, 3.0), (0.0, 4.0, false, 0.0),
+//!     (1.0, 3.1, true, 1.0), (0.0, 0.4, true, 3.0), (0.2, 5.0, false, 0.5),
+//!     (0.0, 2.2, true, 2.0), (2.0, 4.5, true, 0.0),
+//! ];
+//! let observations = rows.iter().map(|row| Observation::followed(row.0, row.1, row.2));
+//! let doses = rows.iter().map(|row| row.3).collect();
+//! let data = Dataset::new(observations.collect::<Result<_, _>>()?, vec![doses])?;
+//!
+//! let spec = ModelSpec { gamma: Power::Fixed(0.5), ..ModelSpec::default() };
+//! let model = Model::new(&data, Grid::from_data(&data), spec)?;
+//! let posterior = model.sample(&Sampling::default(), &())?;
+//! assert!(posterior.converged() && posterior.coefficient_summary(0, 0).mean > 0.0);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! # Invariants
+//!
+//! - [`row_log_likelihood`] is the observation likelihood. Every faster form is tested against it.
+//! - Whatever comes in or goes out is in the data's units. Only the samplers standardise.
+//! - Every sampler is exact: approximations only guide proposals.
+//! - Nothing here knows of files, names or terminals.
 
 mod batches;
 mod boxcox;

@@ -14,7 +14,7 @@ use hazbayes::{Error, Monitor, Output, Results};
 use serde::{Deserialize, Serialize};
 
 use crate::study::{Job, Replication};
-use crate::{MAX_FITS, Study, StudyResults, require};
+use crate::{Design, MAX_FITS, Study, StudyResults, require};
 
 const FORMAT_VERSION: u32 = 1;
 /// Longer lists in messages are cut short.
@@ -229,7 +229,8 @@ impl Study {
             format!("{place} was written by a newer hazbayes"),
         )?;
         require(
-            header.design == self.header(header.shard).design,
+            Design::deserialize(&header.design)
+                .is_ok_and(|design| design == *self.simulator.design()),
             format!("{place} comes from a different design; use a new folder for a changed design"),
         )?;
         let replication = |(index, line)| {

@@ -7,6 +7,7 @@ mod outputs;
 mod predictions;
 mod references;
 mod report;
+mod study;
 mod support;
 mod tutorials;
 mod usage;
