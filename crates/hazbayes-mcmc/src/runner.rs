@@ -1,19 +1,13 @@
 //! Runs chains in parallel, for a fixed length or until they converge.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::time::{Duration, Instant};
+use std::sync::atomic::AtomicUsize;
 
 use rayon::prelude::*;
 use thiserror::Error;
 
-use crate::{Draws, Rng, Summary, stream};
+use crate::monitor::Reporter;
+use crate::{Check, Draws, Monitor, Rng, Summary, stream};
 
-/// The largest R-hat that counts as converged.
-pub const RHAT_LIMIT: f64 = 1.01;
-/// The smallest bulk and tail effective sample size that counts as converged.
-pub const ESS_TARGET: f64 = 400.0;
-/// The smallest bulk effective sample size that counts as converged for a count.
-pub const COUNT_ESS_TARGET: f64 = 100.0;
 /// The most values that a run keeps: chains × draws × quantities.
 pub const MAX_STORED_VALUES: usize = 250_000_000;
 
@@ -32,49 +26,6 @@ pub trait Chain: Send {
 
     /// Writes the quantities to keep.
     fn record(&mut self, draw: &mut [f64]);
-}
-
-/// What a quantity must reach for a run to count as converged.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Check {
-    /// [`RHAT_LIMIT`], and [`ESS_TARGET`] in the bulk and the tails.
-    Full,
-    /// [`RHAT_LIMIT`] and [`COUNT_ESS_TARGET`], unless it never varied.
-    Count,
-    /// R-hat at most 1.05 and a bulk effective sample size of 100, for a quantity that is sampled
-    /// only for the sake of others.
-    Nuisance,
-    /// Nothing.
-    Exempt,
-}
-
-impl Check {
-    /// The largest R-hat and the smallest effective sample size that meet the check.
-    pub fn limits(self) -> (f64, f64) {
-        match self {
-            Self::Full => (RHAT_LIMIT, ESS_TARGET),
-            Self::Count => (RHAT_LIMIT, COUNT_ESS_TARGET),
-            Self::Nuisance => (1.05, 100.0),
-            Self::Exempt => (f64::INFINITY, 0.0),
-        }
-    }
-
-    /// Roughly how many times longer the chains must be; at most 1 when the check is met.
-    pub fn shortfall(self, summary: &Summary) -> f64 {
-        let ess = match self {
-            Self::Exempt => return 0.0,
-            Self::Count if summary.sd == 0.0 => return 0.0,
-            Self::Full if summary.ess_tail.is_nan() => f64::NAN,
-            Self::Full => summary.ess_bulk.min(summary.ess_tail),
-            Self::Count | Self::Nuisance => summary.ess_bulk,
-        };
-        let (rhat_limit, ess_target) = self.limits();
-        if ess.is_nan() {
-            f64::INFINITY
-        } else {
-            (ess_target / ess).max((summary.rhat - 1.0) / (rhat_limit - 1.0))
-        }
-    }
 }
 
 /// How long each chain runs after warm-up.
@@ -106,28 +57,6 @@ pub struct RunSettings {
     /// The seed from which each chain's stream is derived.
     pub seed: u64,
 }
-
-/// How far a run has come, in iterations over all chains.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Progress {
-    /// Iterations finished.
-    pub done: usize,
-    /// Iterations planned so far, which grows when the chains need longer.
-    pub planned: usize,
-}
-
-/// Watches a run from its worker threads. `()` watches nothing.
-pub trait Monitor: Sync {
-    /// Called several times a second.
-    fn progress(&self, _progress: Progress) {}
-
-    /// Polled as often; true stops the run.
-    fn interrupted(&self) -> bool {
-        false
-    }
-}
-
-impl Monitor for () {}
 
 /// Why a run gave no draws.
 #[derive(Clone, Debug, Error, PartialEq, Eq)]
@@ -262,47 +191,5 @@ impl<C: Chain> Runner<C> {
             self.rows.copy_within((2 * row + 1) * width..(2 * row + 2) * width, row * width);
         }
         self.rows.truncate(kept * width);
-    }
-}
-
-/// Calls the monitor at a steady pace, whether an iteration takes nanoseconds or seconds.
-struct Reporter<'a> {
-    monitor: &'a dyn Monitor,
-    done: &'a AtomicUsize,
-    planned: usize,
-    pending: usize,
-    batch: usize,
-    last_report: Instant,
-}
-
-impl<'a> Reporter<'a> {
-    fn new(monitor: &'a dyn Monitor, done: &'a AtomicUsize, planned: usize) -> Self {
-        Self { monitor, done, planned, pending: 0, batch: 1, last_report: Instant::now() }
-    }
-
-    #[inline]
-    fn tick(&mut self) -> Result<(), RunError> {
-        self.pending += 1;
-        if self.pending < self.batch {
-            return Ok(());
-        }
-        if self.last_report.elapsed() < Duration::from_millis(20) {
-            self.batch *= 2;
-        }
-        self.last_report = Instant::now();
-        self.flush();
-        if self.monitor.interrupted() { Err(RunError::Interrupted) } else { Ok(()) }
-    }
-
-    fn flush(&mut self) {
-        let done = self.done.fetch_add(self.pending, Relaxed) + self.pending;
-        self.pending = 0;
-        self.monitor.progress(Progress { done, planned: self.planned });
-    }
-}
-
-impl Drop for Reporter<'_> {
-    fn drop(&mut self) {
-        self.flush();
     }
 }

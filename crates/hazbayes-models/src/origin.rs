@@ -8,9 +8,11 @@ use crate::subject::{SMALLEST_GAMMA, update};
 use crate::{Posterior, Power};
 
 impl Posterior {
-    /// [`Posterior::baseline_hazard`] to within rounding, several times faster. A hazard beyond the
-    /// range of an `f64` saturates near 1e-308 or 1e308.
-    pub fn fast_baseline_hazard(&self, stratum: usize, interval: usize) -> Vec<f64> {
+    /// Draws of λ, the hazard at `z = 0`. They saturate near 1e-308 and 1e308.
+    ///
+    /// Default priors do not ask that a subject with `z = 0` could exist. Where `λ^γ` is then
+    /// negative, this gives `−|λ^γ|^(1/γ)`.
+    pub fn baseline_hazard(&self, stratum: usize, interval: usize) -> Vec<f64> {
         let total = self.draws().total();
         let padded = total.next_multiple_of(LANES);
         let mut effect = vec![0.0; padded];
@@ -43,8 +45,16 @@ mod tests {
     #[test]
     fn matches_the_plain_form_whatever_the_sign() {
         for posterior in specs().into_iter().map(|spec| posterior(spec, 0.03)) {
-            let plain = posterior.baseline_hazard(1, 3);
-            for (fast, plain) in posterior.fast_baseline_hazard(1, 3).into_iter().zip(plain) {
+            let anchor = posterior.structure().scales.anchor(1, 3);
+            for (draw, fast) in posterior.baseline_hazard(1, 3).into_iter().enumerate() {
+                let (level, gamma) = (posterior.log_hazard(1, 3)[draw], posterior.gamma(draw));
+                let effect: f64 =
+                    (0..2).map(|j| posterior.coefficient(j, 3)[draw] * anchor[j]).sum();
+                let power = (gamma * level).exp() - gamma * effect;
+                let plain = match power < 0.0 {
+                    true => -(-power).powf(gamma.recip()),
+                    false => posterior.log_hazard_at(draw, &[0.0; 2], 1, 3).exp(),
+                };
                 // The two differ only in how they saturate.
                 let [fast, plain] = [fast, plain].map(|value| value.clamp(-1e300, 1e300));
                 let tolerance = 1e-10 * plain.abs() + 1e-300;

@@ -204,35 +204,12 @@ impl Posterior {
         }
     }
 
-    /// `β'(z − anchor)` in one draw.
-    fn effect_at(&self, draw: usize, z: &[f64], stratum: usize, interval: usize) -> f64 {
-        let offsets = z.iter().zip(self.structure.scales.anchor(stratum, interval));
-        offsets.enumerate().map(|(j, (z, at))| self.coefficient(j, interval)[draw] * (z - at)).sum()
-    }
-
     /// The log hazard of a subject in one draw; NaN where the hazard would be negative.
     pub fn log_hazard_at(&self, draw: usize, z: &[f64], stratum: usize, interval: usize) -> f64 {
-        let effect = self.effect_at(draw, z, stratum, interval);
+        let offsets = z.iter().zip(self.structure.scales.anchor(stratum, interval)).enumerate();
+        let effect =
+            offsets.map(|(j, (z, at))| self.coefficient(j, interval)[draw] * (z - at)).sum();
         shift_log_hazard(self.log_hazard(stratum, interval)[draw], effect, self.gamma(draw))
-    }
-
-    /// Draws of λ, the hazard at `z = 0`.
-    ///
-    /// Default priors do not ask that a subject with `z = 0` could exist. Where `λ^γ` is then
-    /// negative, this gives `−|λ^γ|^(1/γ)`.
-    pub fn baseline_hazard(&self, stratum: usize, interval: usize) -> Vec<f64> {
-        let origin = vec![0.0; self.structure.scales.covariates()];
-        let at_origin = |(draw, &level): (usize, &f64)| {
-            let (effect, gamma) =
-                (self.effect_at(draw, &origin, stratum, interval), self.gamma(draw));
-            match shift_log_hazard(level, effect, gamma) {
-                log if log.is_nan() => {
-                    -((gamma * level).exp() + gamma * effect).abs().powf(1.0 / gamma)
-                }
-                log => log.exp(),
-            }
-        };
-        self.log_hazard(stratum, interval).iter().enumerate().map(at_origin).collect()
     }
 
     /// Where a covariate's curve jumps, and into how many pieces.

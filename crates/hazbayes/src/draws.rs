@@ -56,7 +56,7 @@ impl Fit {
                 }
             };
             let values = match parameter {
-                Parameter::LogHazard(s, k) => posterior.fast_baseline_hazard(s, k).into(),
+                Parameter::LogHazard(s, k) => posterior.baseline_hazard(s, k).into(),
                 _ => posterior.draws().column(column).into(),
             };
             NamedDraws { variable, index: index.iter().map(|place| place + 1).collect(), values }

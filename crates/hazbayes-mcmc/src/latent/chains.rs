@@ -129,7 +129,6 @@ impl<D: Gradient + Clone + Send + Sync> Laplace<D> {
 pub struct LatentChain<'a, D>(Kernel<'a, D>);
 
 #[derive(Clone, Debug)]
-#[expect(clippy::large_enum_variant, reason = "there is one value for each chain")]
 enum Kernel<'a, D> {
     Independence(Jumper<'a, D>),
     Nuts(AdaptiveNuts<Whitened<'a, D>>),
