@@ -71,6 +71,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Status, Error> {
 
     with_threads(options.threads, || {
         let (data, formula) = arguments.problem.read()?;
+        arguments.report.check(&data.dataset)?;
         let fit = terminal::with_progress(|monitor| Fit::new(&data, &formula, &options, monitor))?;
         // Every output is tried, so that one that fails loses no other.
         let outcomes = [

@@ -19,6 +19,7 @@ pub(crate) struct Arguments {
     plots: Option<PathBuf>,
     /// Start their survival curves at this time, taking survival to it as given
     #[arg(long, value_name = "TIME", help_heading = "Output", requires = "drawn")]
+    #[arg(allow_negative_numbers = true)]
     given: Option<f64>,
 }
 
@@ -45,6 +46,10 @@ impl Arguments {
         let page = outputs.claim("--report", self.report.as_deref())?;
         let is_wanted = page.is_some() || !plots.is_empty();
         Ok(is_wanted.then_some(Destinations { page, plots, given: self.given }))
+    }
+
+    pub(crate) fn check(&self, data: &Dataset) -> Result<(), Error> {
+        Report::check_given(self.given, data)
     }
 }
 

@@ -7,6 +7,7 @@ use hazbayes_mcmc::Monitor;
 use hazbayes_models::{Criteria, Model, Posterior, Sampling, criteria_monitored};
 use serde::{Deserialize, Serialize};
 
+use crate::cautions::cautions;
 use crate::{Error, FitOptions, Results, with_threads};
 
 /// γ's prior and posterior are compared over this many equal parts of `[0, 1]`.
@@ -43,6 +44,9 @@ pub(crate) struct Record {
     pub(crate) criteria: Option<Criteria>,
     /// A checksum of the responses, weights and subjects.
     pub(crate) fingerprint: u32,
+    /// Notes that take the rows to work out. A saved fit has none.
+    #[serde(skip)]
+    pub(crate) cautions: Vec<String>,
 }
 
 impl Fit {
@@ -71,6 +75,7 @@ impl Fit {
                 gamma_prior: model.induced_gamma_prior(GAMMA_BINS, options.sampling.seed),
                 criteria: criteria.transpose()?,
                 fingerprint: fingerprint(dataset),
+                cautions: cautions(dataset),
             };
             Ok(Self { record, posterior })
         })

@@ -29,6 +29,7 @@
 //! - A [`Fit`] holds no row's times, covariates or id, so it can be shared.
 //! - Nothing here prints, and no result depends on the number of threads.
 
+mod cautions;
 mod compare;
 mod draws;
 mod error;

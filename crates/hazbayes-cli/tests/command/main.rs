@@ -1,5 +1,6 @@
 //! Tests that run the real binary.
 
+mod cautions;
 mod equivalences;
 mod files;
 mod models;

@@ -75,11 +75,11 @@ fn paths_and_times_are_checked() {
         ("--plots channing.csv", "cannot make the folder"),
         ("--plots . --report trace.svg", "is the same file as --plots"),
         ("--given 816", "--report"),
+        ("--report a.html --given 5000", "before the last time, 1207"),
+        ("--report a.html --given -1", "at least 0"),
     ] {
         folder.refuses(&format!("{CHANNING} {options}"), cause);
     }
-    let (_, message) = folder.ending(2, &format!("{CHANNING} --report a.html --given 5000"));
-    assert!(message.contains("before the last time, 1207"), "{message}");
 }
 
 #[test]

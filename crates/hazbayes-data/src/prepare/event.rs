@@ -21,7 +21,13 @@ pub(super) fn read(
         Some((comparison, Literal::Number(value))) => {
             let numbers = match table.numbers(column) {
                 Ok(numbers) => numbers,
-                Err(error) => numeric_codes(&table.labels(column)?).ok_or(error)?,
+                Err(error) => {
+                    let levels = table.labels(column)?;
+                    if levels.labels.iter().all(|label| code_value(label).is_none()) {
+                        return Err(only_words(table, column, &levels));
+                    }
+                    numeric_codes(&levels).ok_or(error)?
+                }
             };
             let test = |x: &f64| (!x.is_nan()).then(|| compare(*x, *comparison, *value));
             Ok(numbers.iter().map(test).collect())
@@ -41,6 +47,15 @@ pub(super) fn read(
             Ok(by_row(&levels, &events))
         }
     }
+}
+
+fn only_words(table: &Table, column: &str, levels: &Levels) -> InputError {
+    table.error(format!(
+        "`{column}` holds no numbers; its values are {}. In Surv(), write {} == and then the \
+         value that is the event, in quotes",
+        values_in(levels),
+        quote_name(column)
+    ))
 }
 
 fn compare(x: f64, comparison: Comparison, value: f64) -> bool {

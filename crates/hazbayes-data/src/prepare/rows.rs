@@ -95,19 +95,27 @@ fn refuse_invalid(
     times: &Times,
     faults: &[(Fault, Vec<usize>)],
 ) -> Result<(), InputError> {
-    let mut problems = Vec::new();
+    let (mut problems, mut code) = (Vec::new(), None);
     for (fault, rows) in faults {
         if let Fault::Invalid(error) = fault {
             let first = if rows.len() > 1 { "first: " } else { "" };
             let (place, values) = (table.locate(rows), times.describe(rows[0]));
             problems.push(format!("{error} in {place} ({first}{values})"));
+            code = code.or(times.no_event_code(rows));
         }
     }
     if problems.is_empty() {
         return Ok(());
     }
     let problems = problems.join("; ");
-    Err(table.error(format!("{problems}. Correct them, or pass --drop-invalid to drop such rows")))
+    // Dropping rows that carry such a code would drop every survivor.
+    let advice = match code {
+        Some(code) => format!(
+            "If a right end of {code} means \"no event\", pass --no-event {code}. Otherwise correct"
+        ),
+        None => "Correct".to_owned(),
+    };
+    Err(table.error(format!("{problems}. {advice} them, or pass --drop-invalid to drop such rows")))
 }
 
 fn account(table: &Table, fault: Fault, rows: &[usize]) -> Dropped {

@@ -33,7 +33,7 @@ impl<'a> Times<'a> {
         options: &PrepareOptions,
         merges: &mut Vec<LevelMerge>,
     ) -> Result<Self, InputError> {
-        let named = |name: &'a String| table.numbers(name).map(|times| (name.as_str(), times));
+        let named = |name: &'a String| table.times(name).map(|times| (name.as_str(), times));
         let (Response::Followed { entry, exit: time, .. }
         | Response::Interval { entry, left: time, .. }) = response;
         let (entry, time) = (entry.as_ref().map(named).transpose()?, named(time)?);
@@ -75,6 +75,13 @@ impl<'a> Times<'a> {
         observation.map_err(Fault::Invalid)
     }
 
+    /// The right end that these impossible rows share, if it looks like a code for "no event".
+    pub fn no_event_code(&self, rows: &[usize]) -> Option<f64> {
+        let Outcome::RightEnds((_, rights)) = &self.outcome else { return None };
+        let code = rights[*rows.first()?];
+        (code <= 0.0 && rows.iter().all(|&row| rights[row] == code)).then_some(code)
+    }
+
     /// A row's times, for a message.
     pub fn describe(&self, row: usize) -> String {
         let right = if let Outcome::RightEnds(right) = &self.outcome { Some(right) } else { None };
@@ -90,7 +97,7 @@ fn right_ends(
     lefts: &[f64],
     no_event: NoEvent,
 ) -> Result<Vec<f64>, InputError> {
-    let mut rights = table.numbers(name)?;
+    let mut rights = table.times(name)?;
     if let NoEvent::Code(code) = no_event {
         rights.iter_mut().filter(|right| **right == code).for_each(|right| *right = f64::INFINITY);
     }

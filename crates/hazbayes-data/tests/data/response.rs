@@ -120,6 +120,25 @@ fn dates_are_not_times() {
     let typed =
         Table::new("trial", [("t", Column::dates(1)), ("d", Column::logical([Some(true)]))]);
     refused(read(&typed.unwrap(), formula), &["`t` holds dates"]);
+    let packed = "t|d\n20200131|1\n20191201|0\n20200229|1\n19991231|1\n20210704|0";
+    refused(read(&table(packed), formula), &["row 1", "\"20200131\" is a date"]);
+    assert!(read(&table(&format!("{packed}\n20209999|1")), formula).is_ok());
+}
+
+#[test]
+fn a_right_end_of_zero_or_less_may_be_a_code() {
+    for code in ["0", "-1"] {
+        let data = table(&format!("l|r\n1|4\n5|{code}\n9|{code}"));
+        refused(read(&data, INTERVAL), &["rows 2, 3", &format!("--no-event {code}.")]);
+        let settled = read_with(&data, INTERVAL, |o| o.no_event = code.parse().unwrap());
+        assert_eq!(settled.unwrap().account.right_censored, 2);
+    }
+}
+
+#[test]
+fn words_compared_with_a_number_are_listed() {
+    let data = table("t|d\n1|died\n2|alive");
+    refused(read(&data, "Surv(t, d == 1) ~ 1"), &["\"died\"", "\"alive\"", "in quotes"]);
 }
 
 #[test]

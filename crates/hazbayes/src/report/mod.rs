@@ -137,13 +137,13 @@ impl<'a> Report<'a> {
     /// Starts `survival` and `observed` at a time, to which survival is then taken as given.
     /// `None` leaves each to choose its own start.
     pub fn given(self, given: Option<f64>) -> Result<Self, Error> {
-        let last = self.structure().scales.last_time;
-        match given {
-            Some(time) if !(0.0..last).contains(&time) => Err(Error::invalid(format!(
-                "`given` must be at least 0 and before the last time, {last}, not {time}"
-            ))),
-            _ => Ok(Self { given, ..self }),
-        }
+        check_start(given, self.structure().scales.last_time)?;
+        Ok(Self { given, ..self })
+    }
+
+    /// Fails as [`Report::given`] would for a fit to these data, before any time goes on the fit.
+    pub fn check_given(given: Option<f64>, data: &Dataset) -> Result<(), Error> {
+        check_start(given, data.time_range().1)
     }
 
     /// The plots that this report has.
@@ -206,6 +206,15 @@ impl<'a> Report<'a> {
         let Structure { grid, scales, .. } = self.structure();
         let starts = (0..grid.intervals()).map(|k| grid.start(k)).chain([f64::INFINITY]);
         starts.map(|time| time.max(scales.first_entry).min(scales.last_time)).collect()
+    }
+}
+
+fn check_start(given: Option<f64>, last: f64) -> Result<(), Error> {
+    match given {
+        Some(time) if !(0.0..last).contains(&time) => Err(Error::invalid(format!(
+            "`given` must be at least 0 and before the last time, {last}, not {time}"
+        ))),
+        _ => Ok(()),
     }
 }
 

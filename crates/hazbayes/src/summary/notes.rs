@@ -61,6 +61,7 @@ pub(crate) fn describe(fit: &Fit, parameter: Parameter) -> String {
 
 pub(super) fn notes(fit: &Fit, summary: &FitSummary) -> Vec<String> {
     let mut notes = summary.data.notes();
+    notes.extend_from_slice(&fit.record.cautions);
     let intervals = summary.cuts.len() + 1;
     if let Some(asked) = fit.record.intervals_asked.filter(|&asked| asked > intervals) {
         notes.push(format!(
