@@ -183,7 +183,7 @@ fn curves_whose_pieces_are_equal_give_the_constant_model() {
     let data = simulate(&simulator(THREE_COVARIATE_STUDY), 150, 2);
     let data = data
         .clone()
-        .with_strata((0..150).map(|i| i % 2).collect())
+        .with_strata((0..150).map(|i| i % 5).collect())
         .unwrap()
         .with_weights((0..150).map(|i| f64::from(1 + i % 3)).collect())
         .unwrap();

@@ -51,14 +51,16 @@ fn combinations() -> Vec<(String, Calibration)> {
         ("status", Scheme::CurrentStatus, false),
         ("mixed", Scheme::Mixed, false),
         ("explicit", Scheme::Mixed, true),
+        ("strata", Scheme::ManyStrata, false),
     ];
     let mut all = Vec::new();
     for (model, family) in
         fixed.into_iter().chain(others.map(|(name, family)| (name.into(), family)))
     {
-        // Strata under the default baseline, and a baseline with jumps, are calibrated on the mixed scheme alone.
+        // Strata under the default baseline, and a baseline with jumps, need only some of the models.
         let is_wanted = |setting: &str| match setting {
             "mixed" => ["gamma0.5", "dynamic", "jumps"].contains(&model.as_str()),
+            "strata" => ["gamma0", "gamma0.3", "dynamic"].contains(&model.as_str()),
             _ => family != Family::Jumps,
         };
         for (setting, scheme, explicit_priors) in

@@ -6,6 +6,9 @@
 use crate::{Censoring, Dataset, Grid, GridError, MAX_INTERVALS};
 
 const MOST_DEFAULT_INTERVALS: f64 = 40.0;
+/// Strata too small to show a shape alone still show one together. They get 16 intervals where
+/// that makes no more cells than this, and at least 8.
+const CELLS_FOR_A_SHARED_SHAPE: usize = 1000;
 /// A covariate's arrival or departure earns a cut when this share of exposure lies beyond it.
 const EXPOSURE_BEYOND_BREAK: f64 = 0.02;
 /// A side whose rows merely ran out has not departed: this many must be censored at its last time.
@@ -19,8 +22,10 @@ impl Grid {
     /// The bias from a step-shaped baseline falls as `1/K²` and a standard error as `1/√d`, so
     /// this rate keeps the one a small part of the other.
     pub fn from_data(data: &Dataset) -> Self {
-        let events = data.events() / data.stratum_count() as f64;
-        let intervals = (4.0 * events.powf(0.25)).min(events / 2.0).round();
+        let wanted = |events: f64| (4.0 * events.powf(0.25)).min(events / 2.0).round();
+        let in_a_stratum = wanted(data.events() / data.stratum_count() as f64);
+        let affordable = (CELLS_FOR_A_SHARED_SHAPE / data.stratum_count()).max(8) as f64;
+        let intervals = in_a_stratum.max(wanted(data.events()).min(affordable).min(16.0));
         place_cuts(data, intervals.clamp(1.0, MOST_DEFAULT_INTERVALS) as usize)
     }
 

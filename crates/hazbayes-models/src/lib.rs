@@ -60,7 +60,7 @@ pub use posterior::{Jumps, Parameter, Posterior, Structure};
 pub use predict::{Contrast, Estimate, MAX_TIMES, Predictor, Profile, Quantity};
 pub use priors::{
     BASELINE_CHANGE_MEAN, BASELINE_JUMP_VARIANCE, BASELINE_LEVEL_SD, COEFFICIENT_SD,
-    DRIFT_VARIANCE, JUMP_VARIANCE,
+    DRIFT_VARIANCE, JUMP_VARIANCE, MANY_STRATA, SHARED_SHAPE_SD,
 };
 pub use scales::Scales;
 pub use spec::{

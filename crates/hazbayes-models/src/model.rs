@@ -7,8 +7,8 @@ use crate::error::require;
 use crate::patterns::Patterns;
 use crate::priors::ScaledPriors;
 use crate::{
-    MAX_CHAINS, MAX_ITERATIONS, ModelError, ModelSpec, Posterior, Power, Sampling, Scales,
-    Structure, boxcox, curves,
+    MANY_STRATA, MAX_CHAINS, MAX_ITERATIONS, ModelError, ModelSpec, Posterior, Power, Sampling,
+    Scales, Structure, boxcox, curves,
 };
 
 /// The most cells, that is strata × intervals, of one model.
@@ -30,7 +30,10 @@ impl<'a> Model<'a> {
             cells <= MAX_CELLS,
             format!("strata × intervals is {cells}, above the limit of {MAX_CELLS}; use fewer"),
         )?;
-        let scales = Scales::new(data, &grid)?;
+        let mut scales = Scales::new(data, &grid)?;
+        if spec.gamma == Power::Fixed(0.0) && data.stratum_count() >= MANY_STRATA {
+            scales.pool_anchors(data, &grid);
+        }
         Self::with_structure(data, Structure { spec, grid, scales })
     }
 

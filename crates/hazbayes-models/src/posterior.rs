@@ -5,7 +5,9 @@ use hazbayes_mcmc::{Check, Draws, Summary};
 use serde::{Deserialize, Serialize};
 
 use crate::error::require;
-use crate::{BaselinePrior, ModelError, ModelSpec, Power, Scales, StepPrior, shift_log_hazard};
+use crate::{
+    BaselinePrior, MANY_STRATA, ModelError, ModelSpec, Power, Scales, StepPrior, shift_log_hazard,
+};
 
 /// One sampled quantity. Indices count from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,6 +75,11 @@ impl Structure {
         self.spec.priors.baseline == BaselinePrior::Smooth && self.grid.intervals() > 1
     }
 
+    /// Whether the strata's smooth baselines are walks about a shape that they share.
+    pub fn has_shared_shape(&self) -> bool {
+        self.has_smooth_baseline() && self.scales.strata() >= MANY_STRATA
+    }
+
     /// What a quantity must reach for the fit to count as converged.
     pub fn check(&self, parameter: Parameter) -> Check {
         match parameter {
@@ -85,7 +92,9 @@ impl Structure {
             {
                 Check::Exempt
             }
-            Parameter::LogHazard(..) if self.spec.has_curves() => Check::Nuisance,
+            Parameter::LogHazard(..) if self.spec.has_curves() || self.has_shared_shape() => {
+                Check::Nuisance
+            }
             _ => Check::Full,
         }
     }

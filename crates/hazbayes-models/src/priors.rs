@@ -13,6 +13,10 @@ pub const COEFFICIENT_SD: f64 = 2.5;
 pub const BASELINE_LEVEL_SD: f64 = 3.0;
 /// The prior mean of the SD of a smooth baseline's change over the whole follow-up.
 pub const BASELINE_CHANGE_MEAN: f64 = 1.0;
+/// From this many strata, smooth baselines share a shape, and at γ = 0 their anchors too.
+pub const MANY_STRATA: usize = 5;
+/// The SD of that shape's change over the whole follow-up. At the median event its SD is 1.
+pub const SHARED_SHAPE_SD: f64 = 2.0;
 /// The inverse-gamma shape and scale of the variance of a dynamic effect's jumps, for one standard
 /// deviation of the covariate.
 pub const JUMP_VARIANCE: (f64, f64) = (2.0, 0.2);
@@ -178,6 +182,17 @@ pub(crate) fn baseline_walk(structure: &Structure) -> Option<Walk> {
     structure.has_smooth_baseline().then(|| Walk {
         step_shares: structure.scales.step_shares.clone(),
         mean_size: BASELINE_CHANGE_MEAN,
+    })
+}
+
+/// The shape that every stratum's smooth baseline adds to its own walk, if there is one.
+pub(crate) fn shared_shape(structure: &Structure) -> Option<CurvePrior> {
+    structure.has_shared_shape().then(|| CurvePrior {
+        intervals: structure.grid.intervals(),
+        pieces: Pieces::Every { shares: structure.scales.step_shares.clone() },
+        anchors: vec![structure.scales.central_interval],
+        level_variance: LevelVariance::Fixed(1.0),
+        step_variance: StepVariance::Fixed(SHARED_SHAPE_SD.powi(2)),
     })
 }
 

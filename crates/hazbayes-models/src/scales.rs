@@ -50,11 +50,19 @@ impl Scales {
             step_shares: step_shares(grid, &events, first_entry, last_time),
             central_interval: grid.cuts().partition_point(|&cut| events.share_by(cut) < 0.5),
             strata: data.stratum_count(),
-            anchors: anchors(data, grid, &means),
+            anchors: anchors(data, grid, &means, data.stratum_count()),
             means,
         };
         scales.validate(grid)?;
         Ok(scales)
+    }
+
+    /// Anchors every stratum at the mean of all who are at risk.
+    ///
+    /// A small stratum's own mean jumps whenever someone leaves, and a prior that wants the hazard
+    /// there to be smooth would then pull the coefficients towards zero.
+    pub(crate) fn pool_anchors(&mut self, data: &Dataset, grid: &Grid) {
+        self.anchors = anchors(data, grid, &self.means, 1).repeat(self.strata);
     }
 
     /// The number of covariates.
@@ -75,7 +83,7 @@ impl Scales {
     /// The mean covariates of those at risk in a cell, at which its baseline is sampled.
     ///
     /// A hazard that is positive for everyone at risk is positive here too, which an anchor shared
-    /// by all intervals would not promise.
+    /// by all intervals would not promise. At γ = 0 that is no concern, and many strata share anchors.
     pub fn anchor(&self, stratum: usize, interval: usize) -> &[f64] {
         let cell = stratum * (self.step_shares.len() + 1) + interval;
         &self.anchors[cell * self.covariates()..][..self.covariates()]
@@ -132,10 +140,11 @@ fn step_shares(grid: &Grid, events: &EventTimes, first: f64, last: f64) -> Vec<f
     widths.windows(2).map(|pair| 0.5 * (pair[0] + pair[1])).collect()
 }
 
-fn anchors(data: &Dataset, grid: &Grid, means: &[f64]) -> Vec<f64> {
+/// `strata` is their number, or 1 to pool them.
+fn anchors(data: &Dataset, grid: &Grid, means: &[f64], strata: usize) -> Vec<f64> {
     let (p, intervals) = (means.len(), grid.intervals());
     // Each cell holds its exposure, and then its exposure-weighted sum of each centred covariate.
-    let mut sums = vec![0.0; data.stratum_count() * intervals * (p + 1)];
+    let mut sums = vec![0.0; strata * intervals * (p + 1)];
     let mut values = vec![1.0; p + 1];
     for (i, row) in data.observations().iter().enumerate() {
         for (j, column) in data.covariates().iter().enumerate() {
@@ -144,7 +153,7 @@ fn anchors(data: &Dataset, grid: &Grid, means: &[f64]) -> Vec<f64> {
         for k in grid.span(row.entry(), row.last()) {
             let time =
                 grid.overlap(k, row.entry(), row.left()) + grid.overlap(k, row.entry(), row.last());
-            let cell = data.strata()[i] as usize * intervals + k;
+            let cell = data.strata()[i] as usize % strata * intervals + k;
             hazbayes_mcmc::add_scaled(
                 &mut sums[cell * (p + 1)..],
                 data.weights()[i] * time,
@@ -152,7 +161,7 @@ fn anchors(data: &Dataset, grid: &Grid, means: &[f64]) -> Vec<f64> {
             );
         }
     }
-    let mut anchors = Vec::with_capacity(data.stratum_count() * intervals * p);
+    let mut anchors = Vec::with_capacity(strata * intervals * p);
     for stratum in sums.chunks_exact(intervals * (p + 1)) {
         let cells: Vec<&[f64]> = stratum.chunks_exact(p + 1).collect();
         for k in 0..intervals {

@@ -1,14 +1,20 @@
 //! Features of the data that bias a fit, however well it converges.
 
+use std::collections::HashSet;
+
 use hazbayes_data::{Censoring, Dataset};
 
+use crate::Error;
 use crate::format::significant;
 
 /// Rounded times move a log hazard ratio by a fraction that is of the order of the tied share.
 const MOST_TIED_SHARE: f64 = 0.1;
 /// With fewer events than this, chance outweighs the bias from rounding.
 const FEWEST_EVENTS_FOR_TIES: f64 = 20.0;
-const FEWEST_EVENTS_IN_A_STRATUM: f64 = 5.0;
+/// With fewer strata than this, chance outweighs the bias from their being small.
+const STRATA_THAT_BIAS: usize = 20;
+const SMALL_STRATUM: f64 = 15.0;
+const TINY_STRATUM: f64 = 4.0;
 
 /// A note for each such feature of `data`.
 pub(crate) fn cautions(data: &Dataset) -> Vec<String> {
@@ -27,19 +33,39 @@ fn heavy_ties(data: &Dataset) -> Option<String> {
     })
 }
 
+/// The mean number of subjects in a stratum, if there are effects and many strata to bias them.
+fn stratum_size(data: &Dataset) -> Option<f64> {
+    let mut seen = HashSet::new();
+    let is_new = |&row: &usize| {
+        data.subjects().is_none_or(|subjects| seen.insert((subjects[row], data.strata()[row])))
+    };
+    (data.stratum_count() >= STRATA_THAT_BIAS && !data.covariates().is_empty()).then(|| {
+        (0..data.rows()).filter(is_new).map(|row| data.weights()[row]).sum::<f64>()
+            / data.stratum_count() as f64
+    })
+}
+
+fn strata_problem(data: &Dataset, least_size: f64) -> Option<String> {
+    stratum_size(data).filter(|&size| size < least_size).map(|size| {
+        format!(
+            "{} strata average only {} subjects each. Every stratum's baseline is estimated, not \
+             conditioned away as in Cox's partial likelihood, so effects can be biased by several \
+             standard errors. Merge the strata, or leave them out",
+            data.stratum_count(),
+            significant(size, 2)
+        )
+    })
+}
+
 fn small_strata(data: &Dataset) -> Option<String> {
-    let strata = data.stratum_count();
-    let events = data.events() / strata as f64;
-    (strata > 1 && events < FEWEST_EVENTS_IN_A_STRATUM && !data.covariates().is_empty()).then(
-        || {
-            format!(
-                "The {strata} strata average only {} events each. Every stratum's baseline is \
-             estimated, not conditioned away as in Cox's partial likelihood, so with this few the \
-             effects can be badly biased. Merge the strata, or leave them out.",
-                significant(events, 2)
-            )
-        },
-    )
+    strata_problem(data, SMALL_STRATUM).map(|problem| format!("The {problem}."))
+}
+
+/// Refuses matched pairs and the like, for which no choice of cuts can be trusted.
+pub(crate) fn refuse_tiny_strata(data: &Dataset) -> Result<(), Error> {
+    strata_problem(data, TINY_STRATUM).map_or(Ok(()), |problem| {
+        Err(Error::invalid(format!("the {problem}; or set `intervals` to fit them all the same")))
+    })
 }
 
 /// The mean over events of the share of those at risk who have another event at that very time.

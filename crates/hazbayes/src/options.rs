@@ -6,6 +6,7 @@ use hazbayes_models::{
     Bounds, Constraint, MAX_CHAINS, ModelSpec, Power, Priors, Sampling, StepPrior,
 };
 
+use crate::cautions::refuse_tiny_strata;
 use crate::settings::settings;
 use crate::{Error, MAX_THREADS, parse};
 
@@ -142,7 +143,7 @@ impl FitOptions {
             (None, Some(intervals)) => {
                 Grid::with_intervals(data, intervals).map_err(Error::invalid)
             }
-            (None, None) => Ok(Grid::from_data(data)),
+            (None, None) => refuse_tiny_strata(data).map(|()| Grid::from_data(data)),
         }
     }
 

@@ -20,8 +20,15 @@ fn heavy_ties_are_noted_whichever_way_times_were_rounded() {
 }
 
 #[test]
-fn strata_with_few_events_are_noted() {
-    let pairs = notes(|i| 1 + i, |i| i / 2, "x + strata(g)");
-    assert!(pairs.contains("The 20 strata average only 2.0 events"), "{pairs}");
+fn matched_pairs_are_refused_unless_insisted_on_and_then_noted() {
+    let folder = Folder::new();
+    folder.write(
+        "a.csv",
+        csv("t,d,x,g", (0..40).map(|i| format!("{},1,{},{}", 1 + i, i % 2, i / 2))),
+    );
+    let fit = "fit a.csv --formula 'Surv(t, d) ~ x + strata(g)'";
+    folder.refuses(fit, "20 strata average only 2.0 subjects");
+    let pairs = folder.ending(3, &format!("{fit} --intervals 2 --draws 10")).1;
+    assert!(pairs.contains("The 20 strata average only 2.0 subjects"), "{pairs}");
     assert_eq!(notes(|i| 1 + i, |i| i / 10, "x + strata(g)"), "");
 }

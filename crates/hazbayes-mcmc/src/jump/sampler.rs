@@ -90,9 +90,12 @@ impl ReversibleJump {
         self.prior.level_precision(self.curve.variance)
     }
 
-    /// Adds `amount` to the whole curve, for a move that the caller makes and judges.
-    pub fn shift(&mut self, amount: f64) {
-        self.curve.levels.iter_mut().for_each(|level| *level += amount);
+    /// Adds to each piece the `amount` of its first interval, for a move that the caller makes and
+    /// judges.
+    pub fn shift(&mut self, amount: impl Fn(usize) -> f64) {
+        for (level, &start) in self.curve.levels.iter_mut().zip(&self.curve.edges) {
+            *level += amount(start);
+        }
         self.curve.write_values(&mut self.values);
     }
 

@@ -77,6 +77,12 @@ impl<'a> Chart<'a> {
         }
     }
 
+    /// The part of a point that is added to every stratum's log hazards; empty if there is none.
+    pub(super) fn shape<'p>(&self, point: &'p [f64]) -> &'p [f64] {
+        let end = point.len() - usize::from(self.holds_walk());
+        &point[end - self.problem.shape_length..end]
+    }
+
     /// Whether the coefficients were shrunk at the last located point.
     pub(super) fn is_shrunk(&self) -> bool {
         self.shrinkage.is_some()
@@ -87,6 +93,7 @@ impl<'a> Chart<'a> {
         let Problem { rough_levels, origin, gamma, origin_bounds, lift_widths, .. } = self.problem;
         let mut point = [rough_levels.clone(), vec![0.0; origin.len()]].concat();
         point.extend(gamma.is_none().then_some(0.3));
+        point.extend(vec![0.0; self.problem.shape_length]);
         point.extend(self.holds_walk().then_some(0.0));
         let unit = self.unit(gamma.unwrap_or(0.3));
         for (v, ((lower, upper), width)) in
@@ -133,8 +140,9 @@ impl<'a> Chart<'a> {
         }
         self.state.set_centres(&self.problem.likelihood.anchors);
         self.origin_predictor = dot(&self.state.coefficients, &self.problem.origin);
+        let mut shape = self.shape(point).iter().cycle();
         for (cell, &level) in self.state.cells.iter_mut().zip(levels) {
-            cell.set_log_hazard(level, gamma);
+            cell.set_log_hazard(level + shape.next().unwrap_or(&0.0), gamma);
         }
         log_jacobian
             + match self.walls {

@@ -6,8 +6,8 @@ use super::chart::{Chart, Lift};
 use super::conditional::log_normaliser;
 use super::likelihood::Workspace;
 use super::problem::{Problem, Walls};
+use super::smooth::SmoothPrior;
 use super::state::Slopes;
-use crate::BASELINE_LEVEL_SD;
 
 const GAMMA_STEP: f64 = 1e-6;
 
@@ -16,8 +16,7 @@ pub(super) struct Density<'a> {
     pub(super) chart: Chart<'a>,
     workspace: Workspace,
     nudged: Vec<f64>,
-    /// The derivative in ln σ at the last point, if the chart holds the walk.
-    size_slope: f64,
+    smooth: SmoothPrior,
     /// Switched off by tests that need the prior alone.
     pub(super) uses_data: bool,
 }
@@ -25,7 +24,13 @@ pub(super) struct Density<'a> {
 impl<'a> Density<'a> {
     pub(super) fn new(problem: &'a Problem<'a>, walls: Walls) -> Self {
         let (chart, workspace) = (Chart::new(problem, walls), problem.likelihood.workspace());
-        Self { chart, workspace, nudged: Vec::new(), size_slope: 0.0, uses_data: true }
+        Self {
+            chart,
+            workspace,
+            nudged: Vec::new(),
+            smooth: SmoothPrior::new(problem),
+            uses_data: true,
+        }
     }
 
     fn evaluate<const GRADIENT: bool>(&mut self, point: &[f64], slopes: &mut Slopes) -> f64 {
@@ -48,22 +53,7 @@ impl<'a> Density<'a> {
         // Its slope is left out: it is small unless the prior is tight, and costs only efficiency.
         total -= log_normaliser(&self.chart);
         if problem.priors.gamma_baseline.is_none() {
-            let cells = problem.structure.scales.central_interval..state.cells.len();
-            for index in cells.step_by(problem.structure.grid.intervals()) {
-                let slope = -state.cells[index].log_hazard / BASELINE_LEVEL_SD.powi(2);
-                total += 0.5 * slope * state.cells[index].log_hazard;
-                if GRADIENT {
-                    slopes.cells[index] += slope;
-                }
-            }
-        }
-        if self.chart.holds_walk() {
-            let walk = problem.layout.walk_density(
-                |cell| state.cells[cell].log_hazard,
-                point[point.len() - 1],
-                slopes.cells,
-            );
-            (total, self.size_slope) = (total + walk.0, walk.1);
+            total += self.smooth.log_density::<GRADIENT>(&self.chart, point, slopes.cells);
         }
         if let Some(bounds) = problem.origin_bounds {
             total += self.origin_prior::<GRADIENT>(bounds, slopes);
@@ -140,13 +130,13 @@ impl Gradient for Density<'_> {
         let (cells, globals) = gradient.split_at_mut(self.chart.lifts.len());
         let (coefficients, rest) = globals.split_at_mut(self.chart.state.coefficients.len());
         let log_density = self.evaluate::<true>(point, &mut Slopes { cells, coefficients });
-        let (gamma, size) = rest.split_at_mut(usize::from(self.chart.problem.gamma.is_none()));
-        size.fill(self.size_slope);
+        let (gamma, rest) = rest.split_at_mut(usize::from(self.chart.problem.gamma.is_none()));
+        self.smooth.write_slopes(cells, rest);
         // γ enters every term, and one more evaluation costs less than carrying its derivative.
         if let [slope] = gamma {
             let mut nudged = std::mem::take(&mut self.nudged);
             point.clone_into(&mut nudged);
-            nudged[point.len() - 1 - size.len()] += GAMMA_STEP;
+            nudged[point.len() - 1 - rest.len()] += GAMMA_STEP;
             let difference = self.log_density(&nudged) - log_density;
             *slope = if difference.is_finite() { difference / GAMMA_STEP } else { 0.0 };
             self.nudged = nudged;

@@ -11,7 +11,9 @@ use statrs::function::gamma::gamma_lr;
 use super::region::Region;
 use crate::patterns::Patterns;
 use crate::priors::ScaledPriors;
-use crate::{BASELINE_CHANGE_MEAN, BASELINE_LEVEL_SD, Structure, shift_log_hazard};
+use crate::{
+    BASELINE_CHANGE_MEAN, BASELINE_LEVEL_SD, SHARED_SHAPE_SD, Structure, shift_log_hazard,
+};
 
 /// The probability of each of `bins` equal parts of `[0, 1]`, by simulation from the untruncated
 /// prior; `None` if no simulated point was allowed.
@@ -86,19 +88,25 @@ pub(crate) fn induced_gamma_prior(
 fn draw_levels(structure: &Structure, priors: &ScaledPriors, rng: &mut Rng) -> Vec<f64> {
     let scales = &structure.scales;
     let size = BASELINE_CHANGE_MEAN * exponential(rng);
-    let mut levels = Vec::new();
-    for _ in 0..scales.strata() {
-        if let Some(shapes) = &priors.gamma_baseline {
-            levels
-                .extend(shapes.iter().map(|&(shape, rate)| log_gamma_draw(shape, rng) - rate.ln()));
-            continue;
-        }
+    let walk = |size: f64, level_sd: f64, rng: &mut Rng| {
         let mut walk = vec![0.0];
         for (k, share) in scales.step_shares.iter().enumerate() {
             walk.push(walk[k] + size * share.sqrt() * normal(rng));
         }
-        let shift = BASELINE_LEVEL_SD * normal(rng) - walk[scales.central_interval];
-        levels.extend(walk.iter().map(|level| level + shift));
+        let shift = level_sd * normal(rng) - walk[scales.central_interval];
+        walk.into_iter().map(move |level| level + shift)
+    };
+    let weight = f64::from(structure.has_shared_shape());
+    let shape: Vec<f64> = walk(weight * SHARED_SHAPE_SD, weight, rng).collect();
+    let mut levels = Vec::new();
+    for _ in 0..scales.strata() {
+        match &priors.gamma_baseline {
+            Some(shapes) => levels
+                .extend(shapes.iter().map(|&(shape, rate)| log_gamma_draw(shape, rng) - rate.ln())),
+            None => levels.extend(
+                walk(size, BASELINE_LEVEL_SD, rng).zip(&shape).map(|(own, shared)| own + shared),
+            ),
+        }
     }
     levels
 }

@@ -13,6 +13,7 @@ mod likelihood;
 mod moments;
 mod problem;
 mod region;
+mod smooth;
 mod soft;
 mod spans;
 mod state;

@@ -34,8 +34,10 @@ pub(super) struct Problem<'a> {
     pub(super) region: Region,
     /// The walls to try first.
     pub(super) walls: Walls,
-    /// Log hazards by stratum, then coefficients, then γ if it is estimated.
+    /// Log hazards by stratum, then coefficients, γ if it is estimated, and any shared shape.
     pub(super) layout: Layout,
+    /// The number of intervals if the strata share a shape, and otherwise 0.
+    pub(super) shape_length: usize,
     /// `None` when estimated.
     pub(super) gamma: Option<f64>,
     /// The subject with `z = 0`.
@@ -83,6 +85,8 @@ impl<'a> Problem<'a> {
         let has_origin = priors.gamma_baseline.is_some() || spec.priors.baseline_bounds.is_set();
         let (floor, ceiling) = spec.priors.baseline_bounds.ends();
         let origin = patterns.origin();
+        let shape_length =
+            if structure.has_shared_shape() { structure.grid.intervals() } else { 0 };
         // The variance that the coefficients bring to the log hazard of the furthest subject.
         let reach = region.radius.powi(2).max(if has_origin { dot(&origin, &origin) } else { 0.0 })
             / events;
@@ -103,9 +107,10 @@ impl<'a> Problem<'a> {
             layout: Layout {
                 blocks: scales.strata(),
                 block_length: structure.grid.intervals(),
-                globals: origin.len() + usize::from(gamma.is_none()),
+                globals: origin.len() + usize::from(gamma.is_none()) + shape_length,
                 walk: baseline_walk(structure),
             },
+            shape_length,
             gamma,
             origin,
             origin_bounds: has_origin

@@ -9,8 +9,9 @@ use super::Problem;
 use super::conditionals::{BaselineCurve, EffectCurve};
 use super::impute::Imputer;
 use super::risk::{Risk, add_rate};
+use super::shape::SharedShape;
 use super::shift::{Shift, ShiftSpace};
-use crate::priors::baseline_curves;
+use crate::priors::{baseline_curves, shared_shape};
 use crate::{Parameter, Sampler};
 
 /// The warm-up iterations done and planned, during warm-up.
@@ -23,6 +24,7 @@ pub(super) struct CurveChain<'a> {
     firsts: Vec<f64>,
     curves: Vec<Option<ReversibleJump>>,
     baselines: Vec<ReversibleJump>,
+    shape: Option<SharedShape>,
     imputer: Imputer,
     shift: ShiftSpace,
     langevin: Langevin,
@@ -53,6 +55,7 @@ impl<'a> CurveChain<'a> {
             risk: Risk::new(table, anchors, collapsed),
             curves: (0..p).map(curve).collect(),
             baselines: baseline_curves(structure).into_iter().enumerate().map(baseline).collect(),
+            shape: shared_shape(structure).map(SharedShape::new),
             imputer: Imputer::new(structure.grid.intervals()),
             shift: ShiftSpace::new(table),
             langevin: Langevin::new(p),
@@ -128,7 +131,9 @@ impl<'a> CurveChain<'a> {
         if moved {
             shift.commit();
             for (j, curve) in self.curves.iter_mut().enumerate() {
-                curve.iter_mut().for_each(|curve| curve.shift(self.firsts[j] - self.shift.from[j]));
+                curve
+                    .iter_mut()
+                    .for_each(|curve| curve.shift(|_| self.firsts[j] - self.shift.from[j]));
             }
         }
     }
@@ -141,6 +146,11 @@ impl<'a> CurveChain<'a> {
                 let draw = log_gamma_draw(shape + risk.counts.events[cell], rng);
                 risk.levels[cell] = draw - add_rate(risk.log_risks[cell], rate).0;
             }
+        }
+        if let Some(shape) = &mut self.shape {
+            let likelihood = BaselineCurve { cells: 0..risk.levels.len(), risk };
+            update_curve(&mut shape.curve, likelihood, self.arms.as_mut(), tuning, rng);
+            shape.redivide(&mut self.baselines[0], &self.problem.structure.scales, rng);
         }
         for (index, curve) in self.baselines.iter_mut().enumerate() {
             let length = curve.values().len();

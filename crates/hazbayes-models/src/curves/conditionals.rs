@@ -76,25 +76,35 @@ impl CurveLikelihood for EffectCurve<'_, '_> {
     }
 }
 
-/// The log hazards of a run of cells, each of which is a Poisson likelihood.
+/// A term in the log hazards of a run of cells, each of which is a Poisson likelihood. A curve
+/// shorter than the run repeats along it.
 pub(super) struct BaselineCurve<'a, 'b> {
     pub(super) risk: &'a mut Risk<'b>,
     pub(super) cells: Range<usize>,
 }
 
+impl BaselineCurve<'_, '_> {
+    /// The events of the cells that value `k` enters, and those expected once it moves by `step`.
+    fn counts(&self, k: usize, length: usize, step: f64) -> (f64, f64) {
+        let Risk { counts, levels, log_risks, .. } = &*self.risk;
+        (self.cells.start + k..self.cells.end).step_by(length).fold((0.0, 0.0), |sum, cell| {
+            (sum.0 + counts.events[cell], sum.1 + (levels[cell] + step + log_risks[cell]).exp())
+        })
+    }
+}
+
 impl CurveLikelihood for BaselineCurve<'_, '_> {
     fn expand(
         &mut self,
-        _current: &[f64],
+        current: &[f64],
         reference: &[f64],
         slopes: &mut [f64],
         curvatures: &mut [f64],
     ) {
-        for (k, cell) in self.cells.clone().enumerate() {
+        for k in 0..current.len() {
             // Imputation can move a cell's peak far from the reference, so the expansion is made
             // between the two, nearer the peak the more events there are.
-            let (events, expected) =
-                (self.risk.counts.events[cell], (reference[k] + self.risk.log_risks[cell]).exp());
+            let (events, expected) = self.counts(k, current.len(), reference[k] - current[k]);
             let ratio = (events + REFERENCE_WEIGHT) / (expected + REFERENCE_WEIGHT);
             curvatures[k] = expected * ratio;
             slopes[k] = events + curvatures[k] * (ratio.ln() - 1.0);
@@ -102,20 +112,19 @@ impl CurveLikelihood for BaselineCurve<'_, '_> {
     }
 
     fn change(&mut self, current: &[f64], proposed: &[f64]) -> f64 {
-        let changed = self
-            .cells
-            .clone()
-            .zip(current.iter().zip(proposed))
-            .filter(|(_, (from, to))| from != to);
-        changed
-            .map(|(cell, (from, to))| {
-                let expected = |level: f64| (level + self.risk.log_risks[cell]).exp();
-                self.risk.counts.events[cell] * (to - from) - expected(*to) + expected(*from)
-            })
-            .sum()
+        let steps = proposed.iter().zip(current).map(|(to, from)| to - from).enumerate();
+        let change = |(k, step): (usize, f64)| {
+            // Scaling down from the higher of the two values cannot overflow.
+            let (events, expected) = self.counts(k, current.len(), step.max(0.0));
+            events * step + step.signum() * expected * (-step.abs()).exp_m1()
+        };
+        steps.filter(|&(_, step)| step != 0.0).map(change).sum()
     }
 
-    fn commit(&mut self, _current: &[f64], proposed: &[f64]) {
-        self.risk.levels[self.cells.clone()].copy_from_slice(proposed);
+    fn commit(&mut self, current: &[f64], proposed: &[f64]) {
+        let steps = proposed.iter().zip(current).cycle();
+        for (level, (to, from)) in self.risk.levels[self.cells.clone()].iter_mut().zip(steps) {
+            *level += to - from;
+        }
     }
 }

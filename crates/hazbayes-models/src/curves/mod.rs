@@ -7,6 +7,7 @@ mod chain;
 mod conditionals;
 mod impute;
 mod risk;
+mod shape;
 mod shift;
 mod table;
 

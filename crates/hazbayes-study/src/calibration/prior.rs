@@ -3,11 +3,11 @@
 
 use hazbayes::Error;
 use hazbayes_data::Effect;
-use hazbayes_mcmc::{Draws, Rng, exponential, log_gamma_draw, normal};
+use hazbayes_mcmc::{Draws, Rng, add_scaled, exponential, log_gamma_draw, normal};
 use hazbayes_models::{
     BASELINE_CHANGE_MEAN, BASELINE_JUMP_VARIANCE, BASELINE_LEVEL_SD, BaselinePrior, COEFFICIENT_SD,
     CoefficientPrior, DRIFT_VARIANCE, JUMP_VARIANCE, Parameter, PiecesPrior, Posterior, Power,
-    StepPrior, Structure, shift_log_hazard,
+    SHARED_SHAPE_SD, StepPrior, Structure, shift_log_hazard,
 };
 use nalgebra::{DMatrix, DVector};
 use rand::RngExt;
@@ -79,8 +79,15 @@ fn draw_untruncated(structure: &Structure, rng: &mut Rng) -> Vec<f64> {
     };
     let effects: Vec<Curve> = (0..p).map(effect).collect();
     let size = BASELINE_CHANGE_MEAN * exponential(rng);
-    let baselines: Vec<Curve> =
+    let mut baselines: Vec<Curve> =
         (0..scales.strata()).map(|s| baseline(structure, s, size, &effects, gamma, rng)).collect();
+    if structure.has_shared_shape() {
+        let level = (scales.central_interval, normal(rng));
+        let shape = Curve::walk(&scales.step_shares, SHARED_SHAPE_SD.powi(2), level, rng);
+        baselines
+            .iter_mut()
+            .for_each(|baseline| add_scaled(&mut baseline.values, 1.0, &shape.values));
+    }
     let value = |parameter| match parameter {
         Parameter::Coefficient(j) => effects[j].values[0],
         Parameter::Level(j, k) => effects[j].values[k],

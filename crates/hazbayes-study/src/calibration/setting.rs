@@ -3,7 +3,7 @@
 use hazbayes::Error;
 use hazbayes_data::{Dataset, Grid, Observation};
 use hazbayes_mcmc::{Rng, exponential};
-use hazbayes_models::{ModelSpec, Posterior, Scales, Structure};
+use hazbayes_models::{MANY_STRATA, ModelSpec, Posterior, Scales, Structure};
 use rand::RngExt;
 
 const ROWS: usize = 30;
@@ -22,6 +22,8 @@ pub enum Scheme {
     CurrentStatus,
     /// All of those, in two strata.
     Mixed,
+    /// All of those, in enough strata to share a shape.
+    ManyStrata,
 }
 
 /// One subject's entry and visits. A subject watched throughout is censored at the last.
@@ -42,7 +44,7 @@ impl Setting {
     pub(super) fn new(scheme: Scheme, spec: ModelSpec, rng: &mut Rng) -> Result<Self, Error> {
         let plan = |i: usize| {
             let each = [Scheme::Right, Scheme::Late, Scheme::Visits, Scheme::CurrentStatus];
-            let scheme = if scheme == Scheme::Mixed { each[i / 2 % 4] } else { scheme };
+            let scheme = if each.contains(&scheme) { scheme } else { each[i / 2 % 4] };
             let entry = if matches!(scheme, Scheme::Late | Scheme::Visits) {
                 rng.random::<f64>()
             } else {
@@ -54,6 +56,11 @@ impl Setting {
             visits.sort_by(f64::total_cmp);
             Plan { entry, visits, is_watched: matches!(scheme, Scheme::Right | Scheme::Late) }
         };
+        let stratum_count = match scheme {
+            Scheme::Mixed => 2,
+            Scheme::ManyStrata => MANY_STRATA,
+            _ => 1,
+        };
         let plans: Vec<Plan> = (0..ROWS).map(plan).collect();
         let covariates = vec![
             (0..ROWS).map(|_| rng.random_range(-0.5..1.5)).collect(),
@@ -62,8 +69,7 @@ impl Setting {
         let rows = plans.iter().flat_map(|plan| {
             Observation::followed(plan.entry, plan.visits[plan.visits.len() - 1], true)
         });
-        let strata =
-            (0..ROWS as u32).map(|i| if scheme == Scheme::Mixed { i % 2 } else { 0 }).collect();
+        let strata = (0..ROWS).map(|i| (i % stratum_count) as u32).collect();
         let template =
             Dataset::new(rows.collect(), covariates).and_then(|data| data.with_strata(strata));
         let (template, grid) = (

@@ -4,7 +4,7 @@ use hazbayes_data::Effect;
 use hazbayes_models::{
     BASELINE_CHANGE_MEAN, BASELINE_JUMP_VARIANCE, BASELINE_LEVEL_SD, BaselinePrior, Bounds,
     COEFFICIENT_SD, CoefficientPrior, Constraint, DRIFT_VARIANCE, JUMP_VARIANCE, PiecesPrior,
-    Power, Scales, StepPrior, Structure,
+    Power, SHARED_SHAPE_SD, Scales, StepPrior, Structure,
 };
 use nalgebra::DMatrix;
 
@@ -54,13 +54,18 @@ pub(super) fn in_words(structure: &Structure, names: &[String]) -> Vec<String> {
     lines
 }
 
-fn baseline(Structure { spec, scales, grid }: &Structure) -> String {
+fn baseline(structure: &Structure) -> String {
+    let Structure { spec, scales, grid } = structure;
+    let shared = match structure.has_shared_shape() {
+        true => format!(", plus a walk with SD {SHARED_SHAPE_SD} that the strata share"),
+        false => String::new(),
+    };
     let level = format!("log hazard normal(log {}, SD {BASELINE_LEVEL_SD})", estimate(scales.rate));
     match spec.priors.baseline {
         BaselinePrior::Smooth | BaselinePrior::Jumps if grid.intervals() == 1 => level,
         BaselinePrior::Smooth => format!(
             "{level} at the median event, and a random walk from there whose SD over the follow-up \
-             is exponential(mean {BASELINE_CHANGE_MEAN})"
+             is exponential(mean {BASELINE_CHANGE_MEAN}){shared}"
         ),
         BaselinePrior::Jumps => format!(
             "{level} at the median event, and normal jumps with variance {}",

@@ -69,8 +69,11 @@ fn gradients_match_differences() {
     let shifted =
         vec![data.covariates()[0].clone(), data.covariates()[1].iter().map(|z| z + 3.0).collect()];
     let far = Dataset::new(data.observations().to_vec(), shifted).unwrap();
+    let five = far.clone().with_strata((0..60).map(|i| i % 5).collect()).unwrap();
     let (mut rng, mut checked) = (stream(4, &[]), 0);
-    for (data, spec) in specs().into_iter().flat_map(|spec| [(&data, spec.clone()), (&far, spec)]) {
+    for (data, spec) in
+        specs().into_iter().flat_map(|spec| [&data, &far, &five].map(|data| (data, spec.clone())))
+    {
         with_density(data, spec.clone(), |_, mut density| {
             let start = density.chart.start();
             assert!(density.log_density(&start).is_finite(), "{spec:?}");
