@@ -144,28 +144,34 @@ impl Arms {
         let (lowest, highest) =
             (heights.clone().fold(f64::NAN, f64::min), heights.fold(f64::NAN, f64::max));
         let floor = (lowest - DROP).max(highest - DEPTH);
+        let flat =
+            |i: usize, height: f64| Line { at: points[i].0, height: height.max(floor), slope: 0.0 };
         let chord = |i: usize| {
-            let (height, next) = (points[i].1.max(floor), points[i + 1].1.max(floor));
-            Line {
-                at: points[i].0,
-                height,
-                slope: (next - height) / (points[i + 1].0 - points[i].0),
-            }
+            let (&(x, height), &(next_x, next)) = (points.get(i)?, points.get(i + 1)?);
+            let slope = (next.max(floor) - height.max(floor)) / (next_x - x);
+            (height + next).is_finite().then(|| Line { slope, ..flat(i, height) })
         };
         pieces.clear();
         let mut push = |from, to, line| pieces.push(Piece { from, to, line, cumulative: 0.0 });
         let last = points.len() - 1;
         let least_decay = 0.1 / (points[last].0 - points[0].0);
 
-        let mut line = chord(0);
+        let tail = |end: usize, inner: usize| Line {
+            slope: chord(inner).map_or(0.0, |line| line.slope),
+            ..flat(end, points[end].1)
+        };
+        let mut line = tail(0, 0);
         if lower.is_infinite() {
             line.slope = line.slope.max(least_decay);
         }
         push(lower, points[0].0, line);
         for i in 0..last {
-            let (from, to, own) = (points[i].0, points[i + 1].0, chord(i));
-            let before = (i > 0).then(|| chord(i - 1));
-            let after = (i + 1 < last).then(|| chord(i + 1));
+            let (from, to) = (points[i].0, points[i + 1].0);
+            // Beside an impossible point the envelope stays level, until rejections find the edge.
+            let own = chord(i).unwrap_or(flat(i, points[i].1.max(points[i + 1].1)));
+            let is_possible = chord(i).is_some();
+            let before = i.checked_sub(1).and_then(chord).filter(|_| is_possible);
+            let after = chord(i + 1).filter(|_| is_possible);
             match (before, after) {
                 (Some(before), Some(after))
                     if before.slope > own.slope && own.slope > after.slope =>
@@ -180,8 +186,7 @@ impl Arms {
                 _ => push(from, to, own),
             }
         }
-        let mut line = chord(last - 1);
-        (line.at, line.height) = (points[last].0, points[last].1.max(floor));
+        let mut line = tail(last, last - 1);
         if upper.is_infinite() {
             line.slope = line.slope.min(-least_decay);
         }
