@@ -1,11 +1,15 @@
 //! A finished study, as numbers, tables and plots.
 
+use std::cmp::Reverse;
+
 use hazbayes::Results;
 use hazbayes_report::{Figure, Layer, Panel, Table};
 use serde::Serialize;
 
 use crate::study::{Outcome, Replication, Term};
 use crate::{CoefficientMeasures, CurveMeasures, Measure, Study};
+
+const ESTIMATE: &str = "Mean estimate and 95% band";
 
 /// The results of a study.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -107,41 +111,36 @@ impl StudyResults {
             }
         }
         let has_constants = self.cells.iter().any(|cell| !cell.coefficients.is_empty());
-        [Some(fits), has_constants.then_some(constants), self.curve_panels().next().map(|_| curves)]
+        [Some(fits), has_constants.then_some(constants), self.curves().next().map(|_| curves)]
             .into_iter()
             .flatten()
             .collect()
     }
 
-    /// Each curve's mean estimate and band against the truth, if there are curves.
+    /// Each curve's mean estimate and band against the truth, if there are curves. A row has one
+    /// covariate under each model, where the panels allow.
     pub fn figure(&self) -> Option<Figure> {
-        let columns =
-            self.cells.iter().map(|cell| cell.curves.len()).max().filter(|&most| most > 0)?;
+        let mut curves: Vec<_> = self.curves().collect();
+        let count = |name: &str| self.curves().filter(|(_, curve)| curve.name == name).count();
+        curves.sort_by_key(|&(_, curve)| (Reverse(count(&curve.name)), &curve.name));
+        let columns = count(&curves.first()?.1.name).min(3);
+        let panels = curves.into_iter().map(|(cell, curve)| {
+            Panel::new("Time", format!("Effect of {}", curve.name))
+                .title(format!("{}, n = {}", cell.model, cell.n))
+                .layer(Layer::band(&curve.times, &curve.lower, &curve.upper).label(ESTIMATE))
+                .layer(Layer::line(&curve.times, &curve.mean).label(ESTIMATE))
+                .layer(Layer::line(&curve.times, &curve.truth).series(1).neutral().label("Truth"))
+        });
         Some(
-            Figure::new(self.curve_panels())
-                .columns(columns.min(3))
+            Figure::new(panels)
+                .columns(columns)
                 .panel_height(200)
                 .description("Estimated and true effects"),
         )
     }
 
-    fn curve_panels(&self) -> impl Iterator<Item = Panel> {
-        self.cells.iter().flat_map(|cell| {
-            cell.curves.iter().map(move |curve| {
-                Panel::new("Time", format!("Effect of {}", curve.name))
-                    .title(format!("{}, n = {}", cell.model, cell.n))
-                    .layer(
-                        Layer::band(&curve.times, &curve.lower, &curve.upper)
-                            .label("Mean estimate and 95% band"),
-                    )
-                    .layer(
-                        Layer::line(&curve.times, &curve.mean).label("Mean estimate and 95% band"),
-                    )
-                    .layer(
-                        Layer::line(&curve.times, &curve.truth).series(1).neutral().label("Truth"),
-                    )
-            })
-        })
+    fn curves(&self) -> impl Iterator<Item = (&Cell, &CurveMeasures)> {
+        self.cells.iter().flat_map(|cell| cell.curves.iter().map(move |curve| (cell, curve)))
     }
 }
 

@@ -34,7 +34,9 @@ pub(super) fn run(arguments: &Arguments, tables: &mut Tables) -> Result<()> {
         tables.document.paragraph(
             "The design is ours, after the paper's abstract, whose claim is that `dynamic` beats \
              `varying` on LPML, with smoother curves. Variation is the sum of the estimate's absolute \
-             changes. Chains have a fixed length; Monte Carlo errors are in brackets.",
+             changes. Chains have a fixed length, at which the worst of 180 curve values often \
+             misses the strict convergence check; the ESS column shows how precise the typical one \
+             is. Monte Carlo errors are in brackets.",
         );
         results.tables().iter().for_each(|table| tables.document.table(table));
         results.notes.iter().for_each(|note| tables.document.paragraph(note));

@@ -113,5 +113,7 @@ fn fit(arguments: &Arguments, data: &hazbayes::Table, effects: &str) -> Result<F
         .with("thin", 10)?
         .with("sampler", &arguments.sampler)?
         .with("seed", arguments.seed)?;
+    // dynsurv codes a child whose tooth had not emerged with this right end.
+    let options = options.with("no-event", 999)?;
     Ok(hazbayes::fit(data, "Surv(left, right, type=\"interval2\") ~ sex + dmf", &options)?)
 }
