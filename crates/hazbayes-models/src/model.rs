@@ -7,8 +7,8 @@ use crate::error::require;
 use crate::patterns::Patterns;
 use crate::priors::ScaledPriors;
 use crate::{
-    MANY_STRATA, MAX_CHAINS, MAX_ITERATIONS, ModelError, ModelSpec, Posterior, Power, Sampling,
-    Scales, Structure, boxcox, curves,
+    MAX_CHAINS, MAX_ITERATIONS, ModelError, ModelSpec, Posterior, Power, Sampling, Scales,
+    Structure, boxcox, curves,
 };
 
 /// The most cells, that is strata × intervals, of one model.
@@ -31,7 +31,7 @@ impl<'a> Model<'a> {
             format!("strata × intervals is {cells}, above the limit of {MAX_CELLS}; use fewer"),
         )?;
         let mut scales = Scales::new(data, &grid)?;
-        if spec.gamma == Power::Fixed(0.0) && data.stratum_count() >= MANY_STRATA {
+        if spec.gamma == Power::Fixed(0.0) && scales.small_strata {
             scales.pool_anchors(data, &grid);
         }
         Self::with_structure(data, Structure { spec, grid, scales })

@@ -5,9 +5,7 @@ use hazbayes_mcmc::{Check, Draws, Summary};
 use serde::{Deserialize, Serialize};
 
 use crate::error::require;
-use crate::{
-    BaselinePrior, MANY_STRATA, ModelError, ModelSpec, Power, Scales, StepPrior, shift_log_hazard,
-};
+use crate::{BaselinePrior, ModelError, ModelSpec, Power, Scales, StepPrior, shift_log_hazard};
 
 /// One sampled quantity. Indices count from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,7 +75,7 @@ impl Structure {
 
     /// Whether the strata's smooth baselines are walks about a shape that they share.
     pub fn has_shared_shape(&self) -> bool {
-        self.has_smooth_baseline() && self.scales.strata() >= MANY_STRATA
+        self.has_smooth_baseline() && self.scales.small_strata
     }
 
     /// What a quantity must reach for the fit to count as converged.

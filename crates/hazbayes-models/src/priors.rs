@@ -13,7 +13,7 @@ pub const COEFFICIENT_SD: f64 = 2.5;
 pub const BASELINE_LEVEL_SD: f64 = 3.0;
 /// The prior mean of the SD of a smooth baseline's change over the whole follow-up.
 pub const BASELINE_CHANGE_MEAN: f64 = 1.0;
-/// From this many strata, smooth baselines share a shape, and at γ = 0 their anchors too.
+/// From this many strata, small ones share a smooth baseline's shape, and at γ = 0 their anchors.
 pub const MANY_STRATA: usize = 5;
 /// The SD of that shape's change over the whole follow-up. At the median event its SD is 1.
 pub const SHARED_SHAPE_SD: f64 = 2.0;

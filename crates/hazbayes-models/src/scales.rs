@@ -7,8 +7,10 @@ use hazbayes_data::{Dataset, EventTimes, Grid};
 use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 
-use crate::ModelError;
 use crate::error::require;
+use crate::{MANY_STRATA, ModelError};
+
+const EVENTS_TO_STAND_ALONE: f64 = 100.0;
 
 /// The natural scales of a data set on a grid. A *cell* is one interval of one stratum.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,6 +30,9 @@ pub struct Scales {
     pub step_shares: Vec<f64>,
     /// The interval that holds the median event, where a baseline's overall level has its prior.
     pub central_interval: usize,
+    /// Whether there are [`MANY_STRATA`], with too few events for each to stand alone.
+    #[serde(default)]
+    pub small_strata: bool,
     strata: usize,
     anchors: Vec<f64>,
 }
@@ -49,6 +54,8 @@ impl Scales {
             covariance: covariance(data, &means, &exposures, total),
             step_shares: step_shares(grid, &events, first_entry, last_time),
             central_interval: grid.cuts().partition_point(|&cut| events.share_by(cut) < 0.5),
+            small_strata: data.stratum_count() >= MANY_STRATA
+                && data.events() < EVENTS_TO_STAND_ALONE * data.stratum_count() as f64,
             strata: data.stratum_count(),
             anchors: anchors(data, grid, &means, data.stratum_count()),
             means,
@@ -83,7 +90,7 @@ impl Scales {
     /// The mean covariates of those at risk in a cell, at which its baseline is sampled.
     ///
     /// A hazard that is positive for everyone at risk is positive here too, which an anchor shared
-    /// by all intervals would not promise. At γ = 0 that is no concern, and many strata share anchors.
+    /// by all intervals would not promise. At γ = 0 that is no concern, and small strata share anchors.
     pub fn anchor(&self, stratum: usize, interval: usize) -> &[f64] {
         let cell = stratum * (self.step_shares.len() + 1) + interval;
         &self.anchors[cell * self.covariates()..][..self.covariates()]

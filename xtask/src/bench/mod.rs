@@ -151,6 +151,7 @@ impl Bench {
         Ok(Timing {
             cpu: (used.rusage.utime + used.rusage.stime).as_secs_f64(),
             wall,
+            // Linux counts this process's own peak too, so only values above that are the command's.
             megabytes: used.rusage.maxrss as f64 / 1e6,
             output: serde_json::from_slice(&fs::read(self.path("stdout"))?)?,
         })
