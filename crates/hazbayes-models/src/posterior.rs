@@ -5,7 +5,9 @@ use hazbayes_mcmc::{Check, Draws, Summary};
 use serde::{Deserialize, Serialize};
 
 use crate::error::require;
-use crate::{BaselinePrior, ModelError, ModelSpec, Power, Scales, StepPrior, shift_log_hazard};
+use crate::{
+    BaselinePrior, MANY_STRATA, ModelError, ModelSpec, Power, Scales, StepPrior, shift_log_hazard,
+};
 
 /// One sampled quantity. Indices count from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -90,7 +92,9 @@ impl Structure {
             {
                 Check::Exempt
             }
-            Parameter::LogHazard(..) if self.spec.has_curves() || self.has_shared_shape() => {
+            Parameter::LogHazard(..)
+                if self.spec.has_curves() || self.scales.strata() >= MANY_STRATA =>
+            {
                 Check::Nuisance
             }
             _ => Check::Full,

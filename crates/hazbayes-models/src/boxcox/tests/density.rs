@@ -3,6 +3,8 @@
 use hazbayes_data::{Dataset, Grid};
 use hazbayes_mcmc::{Gradient, LogDensity, Method, mcse_mean, mean_and_variance, normal, stream};
 
+use nalgebra::DMatrix;
+
 use super::super::density::Density;
 use super::super::problem::{Problem, Walls};
 use super::super::{fit, run};
@@ -103,6 +105,40 @@ fn gradients_match_differences() {
         });
     }
     assert!(checked > 700, "only {checked} points were possible");
+}
+
+#[test]
+fn the_chart_s_jacobian_is_the_determinant_of_its_derivative() {
+    let (data, mut rng, mut bent) = (random_data(7, 40), stream(8, &[]), 0);
+    for spec in specs() {
+        with_density(&data, spec.clone(), |_, Density { mut chart, .. }| {
+            let start = chart.start();
+            let size = start.len() - usize::from(chart.holds_walk());
+            for _ in 0..10 {
+                let point: Vec<f64> = start.iter().map(|x| x + 0.35 * normal(&mut rng)).collect();
+                let log_jacobian = chart.locate(&point);
+                if log_jacobian < -10.0 {
+                    continue;
+                }
+                bent += usize::from(log_jacobian < -0.1);
+                let mut parameter = |i: usize, moved: usize, step: f64| {
+                    let mut point = point.clone();
+                    point[moved] += step;
+                    chart.locate(&point);
+                    let levels = chart.state.cells.iter().map(|cell| cell.log_hazard);
+                    levels
+                        .chain(chart.state.coefficients.iter().copied())
+                        .nth(i)
+                        .unwrap_or(chart.state.gamma)
+                };
+                let derivative = DMatrix::from_fn(size, size, |i, j| {
+                    (parameter(i, j, 1e-6) - parameter(i, j, -1e-6)) / 2e-6
+                });
+                assert!((derivative.determinant().ln() - log_jacobian).abs() < 1e-3, "{spec:?}");
+            }
+        });
+    }
+    assert!(bent > 200, "only {bent} points were near a wall");
 }
 
 #[test]
