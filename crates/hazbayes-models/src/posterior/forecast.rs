@@ -5,9 +5,9 @@ use std::f64::consts::LN_2;
 use fearless_simd::prelude::*;
 use hazbayes_mcmc::{Monitor, Progress, RunError};
 
-use crate::batches::in_batches;
+use crate::posterior::batches::in_batches;
+use crate::posterior::subject::{HazardDraws, Subject, add_multiple, update};
 use crate::simd::{exp, exp_m1, ln};
-use crate::subject::{HazardDraws, Subject, add_multiple, update};
 use crate::{Profile, Quantity};
 
 /// A population is summed this many subjects at a time, which bounds the partial sums held.

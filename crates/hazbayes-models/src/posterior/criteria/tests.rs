@@ -2,7 +2,7 @@ use hazbayes_data::Observation;
 use hazbayes_mcmc::{Draws, RunError, mean_and_variance};
 
 use super::*;
-use crate::synthetic::{assert_close, data, posterior, specs};
+use crate::posterior::synthetic::{assert_close, data, posterior, specs};
 use crate::{ModelSpec, Parameter, row_log_likelihood};
 
 fn mean(values: impl Iterator<Item = f64>) -> f64 {

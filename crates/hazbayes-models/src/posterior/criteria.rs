@@ -6,10 +6,10 @@ use hazbayes_mcmc::{Monitor, dot, pareto_k_limit, pareto_smooth};
 use rayon::prelude::*;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::batches::in_batches;
 use crate::error::require;
+use crate::posterior::batches::in_batches;
+use crate::posterior::subject::{HazardDraws, Subject, add_multiple, update};
 use crate::simd::{LANES, exp, exp_m1, ln};
-use crate::subject::{HazardDraws, Subject, add_multiple, update};
 use crate::{ModelError, Posterior};
 
 /// Criteria and predictions use at most this many draws, evenly spaced.

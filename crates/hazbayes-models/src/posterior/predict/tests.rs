@@ -1,5 +1,5 @@
 use super::*;
-use crate::synthetic::{assert_close, posterior, specs};
+use crate::posterior::synthetic::{assert_close, posterior, specs};
 use crate::{ModelSpec, Power};
 
 const GIVEN: f64 = 0.1;

@@ -1,5 +1,14 @@
 //! Draws from a model's posterior, in the data's units.
 
+mod batches;
+pub(crate) mod criteria;
+mod forecast;
+mod origin;
+pub(crate) mod predict;
+mod subject;
+#[cfg(test)]
+mod synthetic;
+
 use hazbayes_data::{Effect, Grid};
 use hazbayes_mcmc::{Check, Draws, Summary};
 use serde::{Deserialize, Serialize};

@@ -3,8 +3,8 @@
 use fearless_simd::prelude::*;
 use hazbayes_mcmc::add_scaled;
 
+use crate::posterior::subject::{SMALLEST_GAMMA, update};
 use crate::simd::{LANES, exp, ln_1p};
-use crate::subject::{SMALLEST_GAMMA, update};
 use crate::{Posterior, Power};
 
 impl Posterior {
@@ -40,7 +40,7 @@ impl Posterior {
 
 #[cfg(test)]
 mod tests {
-    use crate::synthetic::{posterior, specs};
+    use crate::posterior::synthetic::{posterior, specs};
 
     #[test]
     fn matches_the_plain_form_whatever_the_sign() {

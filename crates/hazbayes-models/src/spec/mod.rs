@@ -1,5 +1,7 @@
 //! What to fit: the model and its priors, in the data's own units.
 
+mod validate;
+
 use hazbayes_data::Effect;
 use serde::{Deserialize, Serialize};
 

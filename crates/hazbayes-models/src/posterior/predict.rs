@@ -3,10 +3,10 @@
 use hazbayes_mcmc::{Monitor, credible_interval, quantile};
 use serde::{Deserialize, Serialize};
 
-use crate::batches::in_batches;
 use crate::error::require;
-use crate::forecast::{Forecast, Forecaster};
-use crate::subject::HazardDraws;
+use crate::posterior::batches::in_batches;
+use crate::posterior::forecast::{Forecast, Forecaster};
+use crate::posterior::subject::HazardDraws;
 use crate::{MOST_DRAWS_USED, ModelError, Posterior, Scales};
 
 /// The most times of one prediction.
