@@ -1,9 +1,10 @@
 use thiserror::Error;
 
-use crate::Observation;
+use crate::{Grouping, Observation};
 
 /// Why some columns do not make a [`Dataset`].
 #[derive(Clone, Debug, Error, PartialEq)]
+#[non_exhaustive]
 pub enum DatasetError {
     /// There are no observations.
     #[error("the data have no rows")]
@@ -30,12 +31,24 @@ pub enum DatasetError {
         /// The row, from 0.
         row: usize,
     },
-    /// Strata or subjects are not numbered 0, 1, 2, ... without gaps.
-    #[error("strata and subjects must be numbered from 0 without gaps")]
+    /// An offset is NaN or infinite.
+    #[error("the offset is not a finite number in row {}", row + 1)]
+    Offset {
+        /// The row, from 0.
+        row: usize,
+    },
+    /// A sampling weight is not a positive number.
+    #[error("the sampling weight in row {} is not a positive number", row + 1)]
+    SamplingWeight {
+        /// The row, from 0.
+        row: usize,
+    },
+    /// Strata, subjects, clusters or levels are not numbered 0, 1, 2, ... without gaps.
+    #[error("strata, subjects, clusters and levels must be numbered from 0 without gaps")]
     Numbering,
 }
 
-/// Observations with their covariates, strata, frequency weights and subjects.
+/// Observations with their covariates, strata, weights, subjects, offsets and groups.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Dataset {
     observations: Vec<Observation>,
@@ -44,6 +57,11 @@ pub struct Dataset {
     stratum_count: usize,
     weights: Vec<f64>,
     subjects: Option<Vec<u32>>,
+    offsets: Option<Vec<f64>>,
+    groupings: Vec<Grouping>,
+    clusters: Option<Vec<u32>>,
+    /// With sampling weights, each row's count; `weights` is then the product of the two.
+    counts: Option<Vec<f64>>,
 }
 
 impl Dataset {
@@ -58,9 +76,7 @@ impl Dataset {
         }
         for (column, values) in covariates.iter().enumerate() {
             check_length(rows, values.len())?;
-            if let Some(row) = values.iter().position(|value| !value.is_finite()) {
-                return Err(DatasetError::Covariate { column, row });
-            }
+            check_finite(column, values)?;
         }
         Ok(Self {
             observations,
@@ -69,6 +85,10 @@ impl Dataset {
             stratum_count: 1,
             weights: vec![1.0; rows],
             subjects: None,
+            offsets: None,
+            groupings: Vec::new(),
+            clusters: None,
+            counts: None,
         })
     }
 
@@ -79,14 +99,82 @@ impl Dataset {
         Ok(self)
     }
 
-    /// Makes each row stand for that many identical rows.
+    /// Makes each row stand for that many identical rows. It clears any sampling weights.
     pub fn with_weights(mut self, weights: Vec<f64>) -> Result<Self, DatasetError> {
         check_length(self.rows(), weights.len())?;
         if let Some(row) = weights.iter().position(|&w| !(w >= 1.0 && w.fract() == 0.0)) {
             return Err(DatasetError::Weight { row });
         }
-        self.weights = weights;
+        (self.weights, self.counts) = (weights, None);
         Ok(self)
+    }
+
+    /// Weights each row's log-likelihood, as survey or inverse-probability weights do. They are
+    /// rescaled to a mean of 1, so a common factor changes nothing.
+    pub fn with_sampling_weights(mut self, weights: &[f64]) -> Result<Self, DatasetError> {
+        check_length(self.rows(), weights.len())?;
+        if let Some(row) = weights.iter().position(|&w| !(w > 0.0 && w.is_normal())) {
+            return Err(DatasetError::SamplingWeight { row });
+        }
+        let counts = self.counts.take().unwrap_or(self.weights);
+        let rows: f64 = counts.iter().sum();
+        let mean: f64 = counts.iter().zip(weights).map(|(count, w)| count / rows * w).sum();
+        self.weights = counts.iter().zip(weights).map(|(count, w)| count * (w / mean)).collect();
+        self.counts = Some(counts);
+        Ok(self)
+    }
+
+    /// Adds a known amount to each row's log hazard.
+    pub fn with_offsets(mut self, offsets: Vec<f64>) -> Result<Self, DatasetError> {
+        check_length(self.rows(), offsets.len())?;
+        if let Some(row) = offsets.iter().position(|offset| !offset.is_finite()) {
+            return Err(DatasetError::Offset { row });
+        }
+        self.offsets = Some(offsets);
+        Ok(self)
+    }
+
+    /// Adds a group term, whose effects multiply the hazard.
+    pub fn with_grouping(mut self, grouping: Grouping) -> Result<Self, DatasetError> {
+        check_length(self.rows(), grouping.levels().len())?;
+        self.groupings.push(grouping);
+        Ok(self)
+    }
+
+    /// Says which cluster, numbered from 0, each row belongs to.
+    pub fn with_clusters(mut self, clusters: Vec<u32>) -> Result<Self, DatasetError> {
+        count_labels(self.rows(), &clusters)?;
+        self.clusters = Some(clusters);
+        Ok(self)
+    }
+
+    /// Other observations, each with the covariates, weight and labels of the row that it names.
+    /// Strata, subjects, clusters and levels keep their numbers, so some may have no rows.
+    ///
+    /// # Panics
+    /// If a row is named that does not exist.
+    pub fn with_rows(
+        &self,
+        rows: impl IntoIterator<Item = (usize, Observation)>,
+    ) -> Result<Self, DatasetError> {
+        let (sources, observations): (Vec<usize>, Vec<Observation>) = rows.into_iter().unzip();
+        if sources.is_empty() {
+            return Err(DatasetError::Empty);
+        }
+        let numbers = |column: &Vec<f64>| sources.iter().map(|&row| column[row]).collect();
+        let labels = |column: &Vec<u32>| sources.iter().map(|&row| column[row]).collect();
+        Ok(Self {
+            observations,
+            covariates: self.covariates.iter().map(numbers).collect(),
+            strata: labels(&self.strata),
+            stratum_count: self.stratum_count,
+            weights: numbers(&self.weights),
+            subjects: self.subjects.as_ref().map(labels),
+            offsets: self.offsets.as_ref().map(numbers),
+            groupings: self.groupings.iter().map(|term| term.select(&sources)).collect(),
+            clusters: self.clusters.as_ref().map(labels),
+            counts: self.counts.as_ref().map(numbers),
+        })
     }
 
     /// Says which subject, numbered from 0, each row belongs to.
@@ -121,9 +209,34 @@ impl Dataset {
         self.stratum_count
     }
 
-    /// Each row's frequency weight.
+    /// The weight of each row's log-likelihood: its count times its sampling weight.
     pub fn weights(&self) -> &[f64] {
         &self.weights
+    }
+
+    /// The number of identical rows that each row stands for.
+    pub fn counts(&self) -> &[f64] {
+        self.counts.as_ref().unwrap_or(&self.weights)
+    }
+
+    /// Whether the rows have sampling weights.
+    pub fn has_sampling_weights(&self) -> bool {
+        self.counts.is_some()
+    }
+
+    /// Each row's offset, if there is one.
+    pub fn offsets(&self) -> Option<&[f64]> {
+        self.offsets.as_deref()
+    }
+
+    /// The group terms.
+    pub fn groupings(&self) -> &[Grouping] {
+        &self.groupings
+    }
+
+    /// Each row's cluster, if there are clusters.
+    pub fn clusters(&self) -> Option<&[u32]> {
+        self.clusters.as_deref()
     }
 
     /// Each row's subject, unless every row is its own.
@@ -150,11 +263,16 @@ impl Dataset {
     }
 }
 
-fn check_length(rows: usize, found: usize) -> Result<(), DatasetError> {
+pub(crate) fn check_finite(column: usize, values: &[f64]) -> Result<(), DatasetError> {
+    let row = values.iter().position(|value| !value.is_finite());
+    row.map_or(Ok(()), |row| Err(DatasetError::Covariate { column, row }))
+}
+
+pub(crate) fn check_length(rows: usize, found: usize) -> Result<(), DatasetError> {
     if rows == found { Ok(()) } else { Err(DatasetError::Length { rows, found }) }
 }
 
-fn count_labels(rows: usize, labels: &[u32]) -> Result<usize, DatasetError> {
+pub(crate) fn count_labels(rows: usize, labels: &[u32]) -> Result<usize, DatasetError> {
     check_length(rows, labels.len())?;
     let mut seen = vec![false; rows];
     for &label in labels {

@@ -44,6 +44,7 @@ mod estimate;
 mod examples;
 mod formula;
 mod grid;
+mod grouping;
 mod limits;
 mod observation;
 mod prepare;
@@ -60,6 +61,7 @@ pub use estimate::{SurvivalEstimate, SurvivalStep};
 pub use examples::{Example, example, examples};
 pub use formula::{Formula, FormulaError, quote_name};
 pub use grid::{Grid, GridError, MAX_INTERVALS};
+pub use grouping::Grouping;
 pub use limits::{
     MAX_COLUMNS, MAX_DESIGN_CELLS, MAX_DESIGN_COLUMNS, MAX_FORMULA_DEPTH, MAX_LEVELS, MAX_ROWS,
     MAX_STRATA,

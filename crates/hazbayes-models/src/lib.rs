@@ -51,10 +51,10 @@ pub use posterior::predict::{Contrast, Estimate, MAX_TIMES, Predictor, Profile, 
 pub use posterior::{Jumps, Parameter, Posterior, Structure};
 pub use priors::{
     BASELINE_CHANGE_MEAN, BASELINE_JUMP_VARIANCE, BASELINE_LEVEL_SD, COEFFICIENT_SD,
-    DRIFT_VARIANCE, JUMP_VARIANCE, MANY_STRATA, SHARED_SHAPE_SD,
+    DRIFT_VARIANCE, GROUP_SD_MEAN, JUMP_VARIANCE, MANY_STRATA, SHARED_SHAPE_SD, SMOOTH_SD_MEAN,
 };
-pub use scales::Scales;
+pub use scales::{GroupScales, Scales};
 pub use spec::{
     BaselinePrior, Bounds, CoefficientPrior, Constraint, MAX_CHAINS, MAX_ITERATIONS, ModelSpec,
-    PiecesPrior, Power, Priors, Sampler, Sampling, StepPrior,
+    PiecesPrior, Power, Priors, Sampler, Sampling, SdPrior, StepPrior,
 };

@@ -13,6 +13,10 @@ pub const COEFFICIENT_SD: f64 = 2.5;
 pub const BASELINE_LEVEL_SD: f64 = 3.0;
 /// The prior mean of the SD of a smooth baseline's change over the whole follow-up.
 pub const BASELINE_CHANGE_MEAN: f64 = 1.0;
+/// The prior mean of the SD of a group's intercepts, or of its slopes on one SD of a covariate.
+pub const GROUP_SD_MEAN: f64 = 0.7;
+/// The prior mean of the SD of a smooth's coefficients, whose basis has a mean square of 1 in all.
+pub const SMOOTH_SD_MEAN: f64 = 0.5;
 /// From this many strata, small ones share a smooth baseline's shape, and at γ = 0 their anchors.
 pub const MANY_STRATA: usize = 5;
 /// The SD of that shape's change over the whole follow-up. At the median event its SD is 1.
@@ -92,6 +96,9 @@ impl ScaledPriors {
                         constants[index / constants.len()],
                     )] = *value;
                 }
+            }
+            CoefficientPrior::StudentT { .. } | CoefficientPrior::Horseshoe { .. } => {
+                return Err(ModelError::Invalid("this prior is not available".into()));
             }
             CoefficientPrior::Normal { mean: centre, sd } => {
                 log_rate = scales.rate.ln();

@@ -33,8 +33,29 @@ pub struct Scales {
     /// Whether there are [`MANY_STRATA`], with too few events for each to stand alone.
     #[serde(default)]
     pub small_strata: bool,
+    /// The shape of each group term.
+    #[serde(default)]
+    pub groups: Vec<GroupScales>,
     strata: usize,
     anchors: Vec<f64>,
+}
+
+/// The shape of a group term, and the scales of its slopes' covariates.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GroupScales {
+    /// The number of levels.
+    pub levels: usize,
+    /// Whether a level's first effect is an intercept.
+    pub has_intercept: bool,
+    /// The mean and the standard deviation of each slope's covariate.
+    pub slopes: Vec<(f64, f64)>,
+}
+
+impl GroupScales {
+    /// The effects of each level: its intercept, if any, and then its slopes.
+    pub fn effects(&self) -> usize {
+        usize::from(self.has_intercept) + self.slopes.len()
+    }
 }
 
 impl Scales {
@@ -47,7 +68,17 @@ impl Scales {
         let means: Vec<f64> = data.covariates().iter().map(weighted_mean).collect();
         let (first_entry, last_time) = data.time_range();
         let events = EventTimes::new(data);
+        let spread = |z: &Vec<f64>| {
+            let mean = weighted_mean(z);
+            (mean, weighted_mean(&z.iter().map(|z| (z - mean).powi(2)).collect()).sqrt())
+        };
+        let groups = data.groupings().iter().map(|term| GroupScales {
+            levels: term.level_count(),
+            has_intercept: term.has_intercept(),
+            slopes: term.slopes().iter().map(spread).collect(),
+        });
         let scales = Self {
+            groups: groups.collect(),
             rate: data.events().max(1.0) / total,
             first_entry,
             last_time,

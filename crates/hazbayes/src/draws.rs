@@ -54,6 +54,11 @@ impl Fit {
                 Parameter::BaselinePieces(s) => {
                     ("baseline_pieces", Vec::from_iter(stratified.then_some(s)))
                 }
+                Parameter::SmoothSd(smooth) => ("smooth_sd", vec![smooth]),
+                Parameter::HorseshoeScale => ("horseshoe_scale", vec![]),
+                Parameter::GroupSd(term, effect) => ("sd", vec![term, effect]),
+                Parameter::GroupCorrelation(term, a, b) => ("cor", vec![term, a, b]),
+                Parameter::GroupEffect(term, effect, level) => ("b", vec![term, effect, level]),
             };
             let values = match parameter {
                 Parameter::LogHazard(s, k) => posterior.baseline_hazard(s, k).into(),

@@ -133,6 +133,7 @@ impl FitOptions {
             effects: vec![self.data.effect],
             constraint: self.constraint,
             priors: self.priors.clone(),
+            smooths: Vec::new(),
         };
         Ok(spec.validate(usize::MAX)?)
     }
@@ -164,7 +165,8 @@ impl FitOptions {
             priors.conditional_marginal = Some(position(name)?);
         }
         let effects = data.effects.clone();
-        Ok(ModelSpec { gamma: self.gamma, effects, constraint: self.constraint, priors })
+        let smooths = Vec::new();
+        Ok(ModelSpec { gamma: self.gamma, effects, smooths, constraint: self.constraint, priors })
     }
 }
 

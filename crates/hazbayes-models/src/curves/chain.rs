@@ -184,6 +184,7 @@ impl<'a> CurveChain<'a> {
             Parameter::StepVariance(j) => curve(j).variance() / sds[j].powi(2),
             Parameter::Pieces(j) => curve(j).pieces() as f64,
             Parameter::BaselinePieces(s) => self.baselines[s].pieces() as f64,
+            _ => f64::NAN,
         }
     }
 }

@@ -37,6 +37,17 @@ pub enum Parameter {
     Pieces(usize),
     /// The number of pieces of a stratum's baseline, when it has its own jumps.
     BaselinePieces(usize),
+    /// The SD of a smooth's penalised coefficients.
+    SmoothSd(usize),
+    /// The horseshoe's global scale, for standardised covariates.
+    HorseshoeScale,
+    /// The SD of one effect of a group term: `(term, effect)`. An intercept comes before slopes.
+    GroupSd(usize, usize),
+    /// The correlation of two effects of a group term: `(term, effect, later effect)`.
+    GroupCorrelation(usize, usize, usize),
+    /// What a level adds to the log hazard, for each unit of a slope's covariate as it was given:
+    /// `(term, effect, level)`.
+    GroupEffect(usize, usize, usize),
 }
 
 /// A model without its data: all that is needed to give draws their meaning.
@@ -76,6 +87,22 @@ impl Structure {
         if spec.priors.baseline == BaselinePrior::Jumps {
             all.extend(strata.map(Parameter::BaselinePieces));
         }
+        all.extend((0..spec.smooths.len()).map(Parameter::SmoothSd));
+        let has_horseshoe = spec.has_horseshoe(self.scales.covariates());
+        all.extend(has_horseshoe.then_some(Parameter::HorseshoeScale));
+        for (term, group) in self.scales.groups.iter().enumerate() {
+            let effects = group.effects();
+            all.extend((0..effects).map(|effect| Parameter::GroupSd(term, effect)));
+            for first in 0..effects {
+                let later = first + 1..effects;
+                all.extend(later.map(|second| Parameter::GroupCorrelation(term, first, second)));
+            }
+        }
+        for (term, group) in self.scales.groups.iter().enumerate() {
+            for effect in 0..group.effects() {
+                all.extend((0..group.levels).map(|i| Parameter::GroupEffect(term, effect, i)));
+            }
+        }
         all
     }
 
@@ -93,7 +120,11 @@ impl Structure {
     pub fn check(&self, parameter: Parameter) -> Check {
         match parameter {
             Parameter::Pieces(_) | Parameter::BaselinePieces(_) => Check::Count,
-            Parameter::BaselineSd | Parameter::StepVariance(_) => Check::Nuisance,
+            Parameter::BaselineSd
+            | Parameter::StepVariance(_)
+            | Parameter::SmoothSd(_)
+            | Parameter::HorseshoeScale
+            | Parameter::GroupEffect(..) => Check::Nuisance,
             // On a grid finer than the visits, data cannot tell neighbouring hazards apart, and
             // independent priors let them trade places slowly without moving the effects.
             Parameter::LogHazard(..)

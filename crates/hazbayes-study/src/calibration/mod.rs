@@ -138,7 +138,7 @@ impl Calibration {
             Family::Curve(effect) => (Power::default(), vec![effect]),
             Family::Jumps => (Power::default(), vec![Effect::Dynamic; 2]),
         };
-        ModelSpec { gamma, effects, constraint: Constraint::All, priors }
+        ModelSpec { gamma, effects, constraint: Constraint::All, priors, ..ModelSpec::default() }
     }
 
     /// The scaled ranks of one simulation, and whether its chain mixed well enough.

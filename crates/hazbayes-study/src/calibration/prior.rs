@@ -97,6 +97,7 @@ fn draw_untruncated(structure: &Structure, rng: &mut Rng) -> Vec<f64> {
         Parameter::StepVariance(j) => effects[j].variance,
         Parameter::Pieces(j) => effects[j].pieces(),
         Parameter::BaselinePieces(s) => baselines[s].pieces(),
+        _ => f64::NAN,
     };
     structure.parameters().into_iter().map(value).collect()
 }

@@ -70,7 +70,8 @@ fn chosen_columns(report: &Report) -> Vec<usize> {
         Parameter::Coefficient(j) | Parameter::Level(j, _) => (1, j),
         Parameter::LogHazard(..) => (2, 0),
         Parameter::Pieces(j) | Parameter::BaselinePieces(j) => (3, j),
-        Parameter::BaselineSd | Parameter::StepVariance(_) => (4, column),
+        Parameter::GroupEffect(term, ..) => (5, term),
+        _ => (4, column),
     };
     let shortfall =
         |column: usize| report.structure().check(parameters[column]).shortfall(&summaries[column]);
