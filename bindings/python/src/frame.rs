@@ -35,7 +35,7 @@ impl Frame<'_> {
                 columns.push((name, cells.into_column(self.cells.py())?));
             } else if !has_all || wanted.is_empty() {
                 // A stand-in gives the number of rows, and a name for an error to suggest.
-                columns.push((name, Column::dates(self.rows)));
+                columns.push((name, Column::text(std::iter::repeat_n("", self.rows))));
             }
         }
         Table::new("the data frame", columns).map_err(exception)
@@ -46,7 +46,7 @@ impl Cells {
     fn into_column(self, py: Python) -> PyResult<Column> {
         Ok(match self {
             Self::Numbers { values } => Column::numeric(values.to_vec(py)?),
-            Self::Dates { rows } => Column::dates(rows),
+            Self::Dates { rows } => Column::dates(vec![f64::NAN; rows]),
             Self::Labels { labels, codes, is_factor } => {
                 let codes = codes.to_vec(py)?.into_iter().map(|code| u32::try_from(code).ok());
                 if is_factor {

@@ -42,6 +42,7 @@ mod effect;
 mod error;
 mod estimate;
 mod examples;
+mod expression;
 mod formula;
 mod grid;
 mod grouping;
@@ -59,6 +60,7 @@ pub use effect::Effect;
 pub use error::InputError;
 pub use estimate::{SurvivalEstimate, SurvivalStep};
 pub use examples::{Example, example, examples};
+pub use expression::Expression;
 pub use formula::{Formula, FormulaError, quote_name};
 pub use grid::{Grid, GridError, MAX_INTERVALS};
 pub use grouping::Grouping;
@@ -67,7 +69,7 @@ pub use limits::{
     MAX_STRATA,
 };
 pub use observation::{Censoring, Observation, ObservationError};
-pub use prepare::{Account, Dropped, NoEvent, PrepareOptions, Prepared, prepare};
+pub use prepare::{Account, Dropped, NoEvent, PrepareOptions, Prepared, Reading, Subset, prepare};
 #[cfg(any(feature = "csv", feature = "xlsx", feature = "parquet"))]
 pub use read::ReadOptions;
-pub use table::{Column, DecimalMark, LevelMerge, Table};
+pub use table::{Column, DateOrder, DecimalMark, LevelMerge, Table};

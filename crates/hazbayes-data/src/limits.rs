@@ -12,5 +12,5 @@ pub const MAX_DESIGN_COLUMNS: usize = 1000;
 pub const MAX_DESIGN_CELLS: usize = 1_000_000_000;
 /// The most strata that a model may have.
 pub const MAX_STRATA: usize = 1000;
-/// How deeply parentheses may nest in a formula.
+/// How deeply parentheses, calls, signs and powers may nest in a formula or an expression.
 pub const MAX_FORMULA_DEPTH: usize = 32;

@@ -54,8 +54,8 @@ pub use fit::{Fit, fit};
 #[cfg(any(feature = "csv", feature = "xlsx", feature = "parquet"))]
 pub use hazbayes_data::ReadOptions;
 pub use hazbayes_data::{
-    Account, Coding, Column, Dataset, Effect, Example, Formula, InputError, PrepareOptions,
-    Prepared, Table, example, examples, prepare, quote_name,
+    Account, Coding, Column, Dataset, Effect, Example, Expression, Formula, InputError,
+    PrepareOptions, Prepared, Table, example, examples, prepare, quote_name,
 };
 pub use hazbayes_mcmc::{Monitor, Progress};
 pub use hazbayes_models::{

@@ -98,6 +98,8 @@ settings! { FitOptions, |options, text|
             => options.data.id = Some(text.into());
         "weights" "COLUMN" "The column that says how many identical rows each row stands for"
             => options.data.weights = Some(text.into());
+        "subset" "EXPRESSION" "Fit only the rows where this holds, as in `age >= 18 & site != \"B\"`"
+            => options.data.subset = Some(text.parse().map_err(|error| format!("{error}"))?);
         "reference" "COLUMN=LEVEL" "A factor's reference level; may be repeated"
             => options.data.references.push(parse::assignment(text)?);
         "ignore-case" "COLUMN,..." "Columns whose labels are one level when they differ only in case"

@@ -3,14 +3,16 @@
 use std::collections::BTreeSet;
 
 use super::encode::stratum_of;
-use super::{Coding, Design, DesignColumn, Part, Recipe, Source, SourceKind, Variable};
+use super::{Coding, Design, DesignColumn, Input, Part, Recipe, Source, SourceKind, Variable};
 use crate::error::{listed, quoted};
-use crate::formula::{Atom, Terms, Wrapper};
+use crate::formula::{Atom, Term, Terms, Wrapper, distinct};
 use crate::table::{CaseRule, Levels, Values, find_level};
 use crate::{
-    Dataset, InputError, LevelMerge, MAX_DESIGN_COLUMNS, MAX_LEVELS, MAX_STRATA, PrepareOptions,
-    Table,
+    Dataset, Expression, InputError, LevelMerge, MAX_DESIGN_COLUMNS, MAX_LEVELS, MAX_STRATA,
+    PrepareOptions, Table,
 };
+
+type Parts = Vec<(usize, Part)>;
 
 /// The columns on the right side of a formula, converted.
 pub(crate) struct Variables<'a> {
@@ -31,7 +33,8 @@ impl<'a> Variables<'a> {
     ) -> Result<Self, InputError> {
         let atoms: Vec<usize> = terms.used_atoms().collect();
         let read = |&atom: &usize| {
-            let Atom { column, wrapper, stratifies } = &terms.atoms[atom];
+            let Atom { expression, wrapper, stratifies } = &terms.atoms[atom];
+            let column = expression.name();
             let case = options.case_rule(column, *wrapper == Wrapper::Factor);
             match (wrapper, stratifies) {
                 (Wrapper::Log, _) => table.numbers(column).map(Values::Numbers),
@@ -64,10 +67,17 @@ impl<'a> Variables<'a> {
         let describe = |(variable, values)| Variable {
             source: Source::describe(self.name(variable), values, weights),
             case: self.levels(variable).map_or(CaseRule::Keep, |levels| levels.case),
+            expression: self.computed(variable).cloned(),
         };
+        let computed = (0..self.atoms.len()).filter_map(|variable| self.computed(variable));
+        let inputs = distinct(computed.flat_map(Expression::columns)).into_iter();
+        let inputs = inputs.map(|name| Input::describe(self.table, name, rows, weights));
+        let strata = self.strata(&stratifiers, rows.len())?;
         let coding = Coding(Recipe {
-            columns: self.design_columns()?,
-            strata: self.strata(&stratifiers, rows.len())?,
+            columns: self.design_columns(&strata)?,
+            strata,
+            inputs: inputs.collect::<Result<_, _>>()?,
+            ignore_case: self.options.ignore_case.clone(),
             stratifiers,
             variables: self.values.iter().enumerate().map(describe).collect(),
         });
@@ -85,7 +95,8 @@ impl<'a> Variables<'a> {
             (0..count).filter(move |&level| !seen[level])
         };
         let mut names = Vec::new();
-        for variable in (0..self.atoms.len()).filter(|&v| self.terms.covaries(self.atoms[v])) {
+        let is_covariate = |&v: &usize| !self.terms.strata.contains(&self.atoms[v]);
+        for variable in (0..self.atoms.len()).filter(is_covariate) {
             let source = coding.source(variable);
             match (&self.values[variable], &source.kind) {
                 (Values::Levels(Levels { labels, codes, .. }), _) => {
@@ -110,7 +121,11 @@ impl<'a> Variables<'a> {
     }
 
     fn name(&self, variable: usize) -> &'a str {
-        &self.terms.atoms[self.atoms[variable]].column
+        self.terms.atoms[self.atoms[variable]].expression.name()
+    }
+
+    fn computed(&self, variable: usize) -> Option<&'a Expression> {
+        Some(&self.terms.atoms[self.atoms[variable]].expression).filter(|e| e.as_column().is_none())
     }
 
     fn levels(&self, variable: usize) -> Option<&Levels> {
@@ -163,38 +178,34 @@ impl<'a> Variables<'a> {
         Ok(())
     }
 
-    fn design_columns(&self) -> Result<Vec<DesignColumn>, InputError> {
+    fn design_columns(&self, strata: &[Vec<u32>]) -> Result<Vec<DesignColumn>, InputError> {
         let mut columns = Vec::new();
         for (position, term) in self.terms.covariates.iter().enumerate() {
             let mut products = vec![Vec::new()];
             let mut spans_baseline = true;
-            for &atom in &term.atoms {
-                let variable = self.variable(atom);
-                // R's rule: a factor loses its reference level when the term without it is the
-                // baseline or lies within an earlier term.
-                let contrasted = term.atoms.len() == 1
-                    || self.terms.covariates[..position].iter().any(|earlier| {
-                        term.atoms.iter().all(|a| *a == atom || earlier.atoms.contains(a))
-                    });
-                let parts = match (self.levels(variable), self.terms.atoms[atom].wrapper) {
-                    (Some(levels), _) => {
-                        (contrasted as u32..levels.labels.len() as u32).map(Part::Level).collect()
-                    }
-                    (None, Wrapper::Log) => vec![Part::Log],
-                    (None, _) => vec![Part::Value],
-                };
-                spans_baseline &= parts[0] == Part::Level(0);
-                let count = columns.len() + products.len() * parts.len();
-                if count - usize::from(spans_baseline) > MAX_DESIGN_COLUMNS {
+            for factor in self.factors(term) {
+                let mut choices = self.choices(&factor, strata);
+                // R's rule: a factor loses its reference level when the term without it is part
+                // of the baselines or lies within an earlier term.
+                let rest = || term.atoms.iter().filter(|atom| !factor.contains(atom));
+                let mut earlier = self.terms.covariates[..position].iter();
+                let contrasted = rest().all(|atom| self.terms.strata.contains(atom))
+                    || earlier.any(|earlier| rest().all(|atom| earlier.atoms.contains(atom)));
+                let is_factor = self.levels(self.variable(factor[0])).is_some();
+                choices.drain(..usize::from(is_factor && contrasted));
+                spans_baseline &= is_factor && !contrasted;
+                let count = columns.len() + products.len() * choices.len();
+                if count > MAX_DESIGN_COLUMNS + usize::from(spans_baseline) {
                     return Err(self.table.error(format!(
                         "with `{}`, the formula has more than the limit of {MAX_DESIGN_COLUMNS} \
                          coefficients. Group levels or drop interactions",
-                        self.name(variable)
+                        self.name(self.variable(factor[0]))
                     )));
                 }
-                let extend =
-                    |&part| products.iter().map(move |p| [p, &[(variable, part)][..]].concat());
-                products = parts.iter().flat_map(extend).collect();
+                let extend = |parts: &Parts| -> Vec<Parts> {
+                    products.iter().map(|product| [&product[..], parts].concat()).collect()
+                };
+                products = choices.iter().flat_map(extend).collect();
             }
             // Indicators of every cell add up to the baseline, so the first cell is the reference.
             let products = products.into_iter().skip(usize::from(spans_baseline));
@@ -202,6 +213,41 @@ impl<'a> Variables<'a> {
             columns.extend(products.map(|parts| DesignColumn { effect, parts }));
         }
         Ok(columns)
+    }
+
+    /// A term's atoms one by one, but with all that define strata together at the end.
+    fn factors(&self, term: &Term) -> Vec<Vec<usize>> {
+        let (strata, others): (Vec<usize>, Vec<usize>) =
+            term.atoms.iter().partition(|atom| self.terms.strata.contains(atom));
+        let factors = others.into_iter().map(|atom| vec![atom]).chain([strata]);
+        factors.filter(|atoms| !atoms.is_empty()).collect()
+    }
+
+    /// The columns that one of [`Variables::factors`] gives, with its reference level first.
+    fn choices(&self, atoms: &[usize], strata: &[Vec<u32>]) -> Vec<Parts> {
+        let variable = self.variable(atoms[0]);
+        if self.terms.strata.contains(&atoms[0]) {
+            let levels = |stratum: &Vec<u32>| -> Vec<(usize, u32)> {
+                let pairs =
+                    self.terms.strata.iter().zip(stratum).filter(|(a, _)| atoms.contains(a));
+                pairs.map(|(&atom, &level)| (self.variable(atom), level)).collect()
+            };
+            let parts =
+                |levels: Vec<_>| levels.into_iter().map(|(v, l)| (v, Part::Level(l))).collect();
+            return strata
+                .iter()
+                .map(levels)
+                .collect::<BTreeSet<_>>()
+                .into_iter()
+                .map(parts)
+                .collect();
+        }
+        let parts = match (self.levels(variable), self.terms.atoms[atoms[0]].wrapper) {
+            (Some(levels), _) => (0..levels.labels.len() as u32).map(Part::Level).collect(),
+            (None, Wrapper::Log) => vec![Part::Log],
+            (None, _) => vec![Part::Value],
+        };
+        parts.into_iter().map(|part| vec![(variable, part)]).collect()
     }
 
     /// The combinations of levels that occur, in order.

@@ -2,8 +2,9 @@
 
 use super::{Coding, Part, Variable};
 use crate::error::{listed, quoted};
-use crate::table::{Values, find_level};
-use crate::{InputError, MAX_DESIGN_CELLS, Table};
+use crate::expression::Evaluator;
+use crate::table::{CaseRule, Levels, NO_LEVEL, Values, find_level};
+use crate::{InputError, MAX_DESIGN_CELLS, PrepareOptions, Table};
 
 /// Covariates and strata for some rows, as a [`Coding`] gives them.
 #[derive(Clone, Debug, PartialEq)]
@@ -29,9 +30,23 @@ impl Coding {
     ///
     /// A missing value, or a level or stratum that the fit never saw, is an error that names it.
     pub fn encode(&self, table: &Table) -> Result<Design, InputError> {
+        let table = &self.with_expressions(table)?;
         let values = self.0.variables.iter().map(|variable| variable.read(table));
         let values = values.collect::<Result<Vec<_>, _>>()?;
         self.design(table, &values, &(0..table.rows()).collect::<Vec<_>>())
+    }
+
+    /// New data with a column for each variable that is computed.
+    fn with_expressions(&self, table: &Table) -> Result<Table, InputError> {
+        let is_given = |index: &usize| {
+            self.0.stratifiers.contains(index) && table.column(&self.source(*index).name).is_ok()
+        };
+        let computed = (0..self.0.variables.len()).filter(|index| !is_given(index));
+        let options =
+            PrepareOptions { ignore_case: self.0.ignore_case.clone(), ..Default::default() };
+        Evaluator::new(table, &options)
+            .as_fitted(&self.0.inputs)
+            .extend(computed.filter_map(|index| self.0.variables[index].expression.as_ref()))
     }
 
     /// The design from each variable's complete values, which come from `rows` of `table`.
@@ -56,7 +71,7 @@ impl Coding {
                 if let Some(index) = product.iter().position(|value| !value.is_finite()) {
                     let problem = match part {
                         Part::Log => "has no finite logarithm. Correct it, or drop log()",
-                        _ => "is too large for a covariate. Correct it, or rescale the column",
+                        _ => "is infinite, or too large for a covariate. Correct it, or rescale it",
                     };
                     return Err(table.cell_error(
                         &self.source(variable).name,
@@ -90,28 +105,37 @@ impl Variable {
     /// This variable's column of new data, with levels numbered as in the fit.
     fn read(&self, table: &Table) -> Result<Values, InputError> {
         let (name, known) = (&self.source.name, self.source.levels());
-        let mut values = match known {
+        let values = match known {
             [] => Values::Numbers(table.numbers(name)?),
-            _ => Values::Levels(table.labels(name)?),
+            _ => Values::Levels(known_levels(table, name, known, self.case)?),
         };
         if let Some(row) = (0..table.rows()).find(|&row| values.is_missing(row)) {
             let place = table.locate(&[row]);
             return Err(table.error(format!("{place} has no value for `{name}`. Fill it in")));
         }
-        if let Values::Levels(levels) = &mut values {
-            let mut recoding = Vec::new();
-            for (level, label) in levels.labels.iter().enumerate() {
-                recoding.push(find_level(known, self.case, label).ok_or_else(|| {
-                    let known = listed(known.iter().map(|level| quoted(level)));
-                    let problem = format!("is not a level of the fitted data, which had {known}");
-                    table.cell_error(name, levels.first_row(level), problem)
-                })? as u32);
-            }
-            levels.codes.iter_mut().for_each(|code| *code = recoding[*code as usize]);
-            levels.labels = known.to_vec();
-        }
         Ok(values)
     }
+}
+
+/// A column of new data, with its levels numbered as among the `known` ones.
+pub(super) fn known_levels(
+    table: &Table,
+    name: &str,
+    known: &[String],
+    case: CaseRule,
+) -> Result<Levels, InputError> {
+    let mut levels = table.labels(name)?;
+    let mut recoding = Vec::new();
+    for (level, label) in levels.labels.iter().enumerate() {
+        recoding.push(find_level(known, case, label).ok_or_else(|| {
+            let known = listed(known.iter().map(|level| quoted(level)));
+            let problem = format!("is not a level of the fitted data, which had {known}");
+            table.cell_error(name, levels.first_row(level), problem)
+        })? as u32);
+    }
+    let present = levels.codes.iter_mut().filter(|code| **code != NO_LEVEL);
+    present.for_each(|code| *code = recoding[*code as usize]);
+    Ok(Levels { labels: known.to_vec(), ..levels })
 }
 
 fn multiply(product: &mut [f64], values: &Values, part: Part) {

@@ -2,15 +2,18 @@
 
 mod build;
 mod encode;
+mod input;
 mod source;
 
 pub(crate) use build::Variables;
 pub use encode::Design;
+pub(crate) use input::Input;
 use serde::{Deserialize, Serialize};
 pub use source::{Source, SourceKind};
 
-use crate::Effect;
+use crate::formula::distinct;
 use crate::table::CaseRule;
+use crate::{Effect, Expression};
 
 /// The recipe that turns a table's columns into covariates and strata.
 ///
@@ -28,6 +31,12 @@ struct Recipe {
     stratifiers: Vec<usize>,
     /// Each stratum's level of each stratifier.
     strata: Vec<Vec<u32>>,
+    /// The columns that the variables' expressions read.
+    #[serde(default)]
+    inputs: Vec<Input>,
+    /// The columns whose labels are one level whenever they differ only in case.
+    #[serde(default)]
+    ignore_case: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -35,6 +44,9 @@ struct Variable {
     #[serde(flatten)]
     source: Source,
     case: CaseRule,
+    /// What computes it, unless it is a column of the data.
+    #[serde(default)]
+    expression: Option<Expression>,
 }
 
 /// A product of parts, each taken from the variable with that index.
@@ -84,14 +96,28 @@ impl Coding {
 
     /// The columns that [`Coding::encode`] needs, each once.
     pub fn columns(&self) -> Vec<&str> {
-        self.sources().into_iter().map(|source| source.name.as_str()).collect()
+        distinct(self.0.variables.iter().flat_map(|variable| match &variable.expression {
+            Some(expression) => expression.columns(),
+            None => vec![variable.source.name.as_str()],
+        }))
     }
 
     /// What each of [`Coding::columns`] held in the fitted data. A column that is used both as
-    /// a number and as a factor is described by its levels.
+    /// a number and as a factor is described by its levels. Strata that an expression defines are
+    /// described in place of the columns that it reads.
     pub fn sources(&self) -> Vec<&Source> {
         let mut sources: Vec<&Source> = Vec::new();
-        for Variable { source, .. } in &self.0.variables {
+        let described = self.0.variables.iter().enumerate().flat_map(|(index, variable)| {
+            match variable.expression.as_ref().filter(|_| !self.0.stratifiers.contains(&index)) {
+                None => vec![&variable.source],
+                Some(expression) => {
+                    let (inputs, read) = (self.0.inputs.iter(), expression.columns());
+                    let sources = inputs.map(|input| &input.source);
+                    sources.filter(|source| read.contains(&source.name.as_str())).collect()
+                }
+            }
+        });
+        for source in described {
             match sources.iter_mut().find(|known| known.name == source.name) {
                 None => sources.push(source),
                 Some(known) if known.levels().is_empty() => *known = source,
@@ -99,6 +125,22 @@ impl Coding {
             }
         }
         sources
+    }
+
+    /// Leaves out these design columns, which are in increasing order.
+    pub(crate) fn remove_columns(&mut self, columns: &[usize]) {
+        for &column in columns.iter().rev() {
+            self.0.columns.remove(column);
+        }
+    }
+
+    /// For each design column that marks some level, the variables of its term.
+    pub(crate) fn factor_terms(&self) -> Vec<Option<Vec<usize>>> {
+        let term = |DesignColumn { parts, .. }: &DesignColumn| {
+            let marks_level = parts.iter().any(|(_, part)| matches!(part, Part::Level(_)));
+            marks_level.then(|| parts.iter().map(|(variable, _)| *variable).collect())
+        };
+        self.0.columns.iter().map(term).collect()
     }
 
     fn source(&self, variable: usize) -> &Source {
@@ -137,6 +179,7 @@ impl TryFrom<Recipe> for Coding {
                 && pairs.all(|(&variable, &level)| exists(variable, Part::Level(level)))
         };
         let consistent = recipe.variables.iter().all(|variable| variable.source.is_consistent())
+            && recipe.inputs.iter().all(|input| input.source.is_consistent())
             && recipe.columns.iter().all(column_fits)
             && recipe.strata.is_empty() == recipe.stratifiers.is_empty()
             && recipe.strata.is_sorted_by(|a, b| a < b)

@@ -33,6 +33,11 @@ pub enum SourceKind {
         /// The number of rows at each level.
         counts: Vec<f64>,
     },
+    /// Dates, which an expression reads.
+    Dates {
+        /// The lower quartile, median and upper quartile, as in `2020-01-31`.
+        quartiles: [String; 3],
+    },
 }
 
 impl Source {
@@ -61,7 +66,7 @@ impl Source {
     /// The levels, the reference first; empty for numbers.
     pub fn levels(&self) -> &[String] {
         match &self.kind {
-            SourceKind::Numeric { .. } => &[],
+            SourceKind::Numeric { .. } | SourceKind::Dates { .. } => &[],
             SourceKind::Factor { levels, .. } => levels,
         }
     }

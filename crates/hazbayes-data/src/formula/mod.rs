@@ -1,19 +1,24 @@
 //! The formula language: `Surv(...) ~ terms`.
 
 mod response;
+pub(crate) mod syntax;
 mod terms;
 mod tokens;
 
+use std::collections::HashSet;
 use std::fmt;
 use std::ops::Range;
 use std::str::FromStr;
 
-pub(crate) use response::{Comparison, Event, Literal, Response};
+pub(crate) use response::Response;
 use serde::{Deserialize, Serialize};
-pub(crate) use terms::{Atom, Terms, Wrapper};
+pub(crate) use terms::{Atom, Term, Terms, Wrapper};
 use thiserror::Error;
+pub(crate) use tokens::Tokens;
 pub use tokens::quote_name;
-use tokens::{Token, Tokens};
+
+use crate::Expression;
+use syntax::Syntax;
 
 /// How much of a long formula is shown on each side of a fault.
 const CONTEXT: usize = 70;
@@ -38,30 +43,33 @@ pub struct Formula {
 impl Formula {
     /// Parses a formula. The error points at the place where it goes wrong.
     pub fn parse(text: &str) -> Result<Self, FormulaError> {
-        let mut tokens = Tokens::new(text)?;
-        let response = response::parse(&mut tokens)?;
-        tokens.expect("~", "expected `~` and then the terms; write `~ 1` for none")?;
-        let terms = terms::parse(&mut tokens)?;
-        if *tokens.peek() != Token::End {
-            return Err(tokens.error(
-                "expected `+`, `-`, `:`, `*` or `^` between terms. \
-                 A name with spaces or symbols goes in backticks",
-            ));
-        }
-        Ok(Self { text: text.trim().to_owned(), response, terms })
+        let read = || {
+            let mut tokens = Tokens::new(text, &[])?;
+            let response = response::read(&Syntax::parse(&mut tokens)?)?;
+            tokens.expect("~", "expected `~` and then the terms; write `~ 1` for none")?;
+            let terms = Syntax::parse(&mut tokens)?;
+            tokens.expect_end()?;
+            Ok(Self { text: text.trim().to_owned(), response, terms: terms::read(&terms)? })
+        };
+        read().map_err(|flaw| FormulaError::new("formula", text, flaw))
     }
 
     /// The columns that the formula uses, each once, the response's first.
     pub fn columns(&self) -> Vec<&str> {
-        let covariates = self.terms.used_atoms().map(|atom| &self.terms.atoms[atom].column);
-        let mut columns = Vec::new();
-        for column in self.response.columns().into_iter().chain(covariates) {
-            if !columns.contains(&column.as_str()) {
-                columns.push(column.as_str());
-            }
-        }
-        columns
+        distinct(self.expressions().into_iter().flat_map(Expression::columns))
     }
+
+    /// Every column and expression whose values the formula needs, the response's first.
+    pub(crate) fn expressions(&self) -> Vec<&Expression> {
+        let covariates = self.terms.used_atoms().map(|atom| &self.terms.atoms[atom].expression);
+        self.response.expressions().into_iter().chain(covariates).collect()
+    }
+}
+
+/// Each name once, in order of first appearance.
+pub(crate) fn distinct<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
+    let mut seen = HashSet::new();
+    names.into_iter().filter(|name| seen.insert(*name)).collect()
 }
 
 impl FromStr for Formula {
@@ -92,24 +100,39 @@ impl fmt::Display for Formula {
     }
 }
 
-/// Why some text is not a [`Formula`]. It displays as three lines: the cause, the formula, and
-/// carets under the fault.
+/// What is wrong with a formula or an expression, and where in its text.
+#[derive(Clone, Debug)]
+pub(crate) struct Flaw {
+    span: Range<usize>,
+    problem: String,
+}
+
+impl Flaw {
+    pub fn new(span: &Range<usize>, problem: impl fmt::Display) -> Self {
+        Self { span: span.clone(), problem: problem.to_string() }
+    }
+}
+
+/// Why some text is not a [`Formula`] or an [`Expression`]. It displays as three lines: the cause,
+/// the text, and carets under the fault.
 #[derive(Clone, Debug, Error, PartialEq, Eq)]
-#[error("in the formula: {problem}\n  {excerpt}\n  {carets}")]
+#[error("in the {kind}: {problem}\n  {excerpt}\n  {carets}")]
 pub struct FormulaError {
+    kind: &'static str,
     problem: String,
     excerpt: String,
     carets: String,
 }
 
 impl FormulaError {
-    fn new(text: &str, span: Range<usize>, problem: impl fmt::Display) -> Self {
+    pub(crate) fn new(kind: &'static str, text: &str, Flaw { span, problem }: Flaw) -> Self {
         let start = text[..span.start].chars().count();
         let width = text[span].chars().count().clamp(1, CONTEXT);
         let indent = start.min(CONTEXT);
         let shown = text.chars().skip(start - indent).take(indent + width + CONTEXT);
         Self {
-            problem: problem.to_string(),
+            kind,
+            problem,
             excerpt: shown.map(|c| if c.is_control() { ' ' } else { c }).collect(),
             carets: " ".repeat(indent) + &"^".repeat(width),
         }

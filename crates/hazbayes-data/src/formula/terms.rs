@@ -1,10 +1,12 @@
 //! The right side of a formula, expanded into terms as R does.
 
-use super::FormulaError;
-use super::tokens::{Token, Tokens};
-use crate::{Effect, MAX_DESIGN_COLUMNS, MAX_FORMULA_DEPTH};
+use std::ops::Range;
 
-/// The function, if any, around a column.
+use super::Flaw;
+use super::syntax::{Argument, Kind, Link, Syntax};
+use crate::{Effect, Expression, MAX_DESIGN_COLUMNS};
+
+/// How an atom's values enter the design.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Wrapper {
     None,
@@ -12,10 +14,10 @@ pub(crate) enum Wrapper {
     Factor,
 }
 
-/// One column as the formula uses it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// One column or expression as the formula uses it.
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Atom {
-    pub column: String,
+    pub expression: Expression,
     pub wrapper: Wrapper,
     pub stratifies: bool,
 }
@@ -47,241 +49,224 @@ impl Terms {
     }
 }
 
-pub(super) fn parse(tokens: &mut Tokens) -> Result<Terms, FormulaError> {
-    let mut parser = Parser { tokens, atoms: Vec::new(), depth: 0 };
-    let mut terms = parser.sum()?;
+pub(super) fn read(syntax: &Syntax) -> Result<Terms, Flaw> {
+    let mut expander = Expander { atoms: Vec::new() };
+    let mut terms = expander.terms(syntax)?;
     terms.retain(|term| !term.atoms.is_empty());
-    terms.sort_by_key(|term| term.atoms.len());
-    let (strata, covariates): (Vec<_>, _) = terms.into_iter().partition(|t| parser.stratifies(t));
-    let strata = strata.into_iter().flat_map(|term| term.atoms).collect();
-    Ok(Terms { atoms: parser.atoms, covariates, strata })
+    let atoms = expander.atoms;
+    let stratifiers = |term: &Term| term.atoms.iter().filter(|&&a| atoms[a].stratifies).count();
+    // However many columns define a term's strata, they count as one factor.
+    terms.sort_by_key(|term| term.atoms.len() - stratifiers(term).saturating_sub(1));
+    let mut strata: Vec<usize> = terms.iter().flat_map(|term| term.atoms.clone()).collect();
+    strata.retain(|&atom| atoms[atom].stratifies);
+    strata.sort_unstable();
+    strata.dedup();
+    terms.retain(|term| stratifiers(term) < term.atoms.len());
+    Ok(Terms { atoms, covariates: terms, strata })
 }
 
-type Parsed = Result<Vec<Term>, FormulaError>;
+type Expanded = Result<Vec<Term>, Flaw>;
+type Span<'a> = &'a Range<usize>;
 
-/// Recursive descent, with one method for each level of precedence.
-struct Parser<'a, 'text> {
-    tokens: &'a mut Tokens<'text>,
+struct Expander {
     atoms: Vec<Atom>,
-    depth: usize,
 }
 
-impl Parser<'_, '_> {
-    fn sum(&mut self) -> Parsed {
-        let mut terms = Vec::new();
-        let mut subtract = self.tokens.eat("-");
-        loop {
-            let mark = self.tokens.mark();
-            for term in self.crossing()? {
-                if !subtract {
-                    self.insert(&mut terms, term, mark)?;
-                } else if term.atoms.is_empty() {
-                    return Err(self.intercept_error(mark));
-                } else {
-                    terms.retain(|kept| kept.atoms != term.atoms);
+impl Expander {
+    fn terms(&mut self, syntax: &Syntax) -> Expanded {
+        match &syntax.kind {
+            Kind::Number(1.0) => Ok(vec![Term::default()]),
+            Kind::Number(0.0) => Err(intercept_flaw(&syntax.span)),
+            Kind::Text(_) => Err(syntax.flaw("a column name goes in backticks, not quotes")),
+            Kind::Prefix("-", operand) => self.subtract(Vec::new(), operand),
+            Kind::Prefix("+", operand) => self.terms(operand),
+            Kind::Parentheses(inner) => self.terms(inner),
+            Kind::Call(function, arguments) => self.call(function, arguments, syntax),
+            Kind::Chain(first, links) => match links[0].operator {
+                "+" | "-" | "*" | "/" | ":" | "^" => {
+                    let first = self.terms(first)?;
+                    links.iter().try_fold(first, |terms, link| self.combine(terms, link))
                 }
+                "|" => Err(Flaw::new(&links[0].span, "for `or`, write I(a | b)")),
+                "%in%" if matches!(links[0].operand.kind, Kind::Name(_)) => {
+                    Err(Flaw::new(&links[0].span, "to nest a within b, write b + b:a"))
+                }
+                _ if swallows_terms(syntax) => Err(Flaw::new(
+                    &links[0].span,
+                    "this would take in the terms around it. Put I() around what it applies to",
+                )),
+                _ => self.variable(syntax, false),
+            },
+            Kind::Prefix(..) if swallows_terms(syntax) => {
+                Err(syntax.flaw("this would take in the terms after it. Write I(!x)"))
             }
-            subtract = self.tokens.eat("-");
-            if !subtract && !self.tokens.eat("+") {
-                return Ok(terms);
-            }
+            _ => self.variable(syntax, false),
         }
     }
 
-    fn crossing(&mut self) -> Parsed {
-        let mut terms = self.interaction()?;
-        while self.tokens.eat("*") {
-            let mark = self.tokens.mark() - 1;
-            let right = self.interaction()?;
-            let products = self.multiply(&terms, &right, mark)?;
-            for term in right.into_iter().chain(products) {
-                self.insert(&mut terms, term, mark)?;
+    fn call(&mut self, function: &str, arguments: &[Argument], call: &Syntax) -> Expanded {
+        match function {
+            "constant" => self.with_effect(Effect::Constant, arguments, call),
+            "varying" => self.with_effect(Effect::Varying, arguments, call),
+            "dynamic" => self.with_effect(Effect::Dynamic, arguments, call),
+            "strata" => self.strata(arguments, call),
+            _ => self.variable(call, false),
+        }
+    }
+
+    fn combine(&mut self, mut terms: Vec<Term>, link: &Link) -> Expanded {
+        let Link { operator, span, operand } = link;
+        let added = match *operator {
+            "+" if matches!(operand.kind, Kind::Prefix("-", _)) => {
+                return Err(operand.flaw("to remove a term, write `-` without `+`"));
             }
-        }
-        Ok(terms)
-    }
-
-    fn interaction(&mut self) -> Parsed {
-        let mut terms = self.power()?;
-        while self.tokens.eat(":") {
-            let mark = self.tokens.mark() - 1;
-            let right = self.power()?;
-            terms = self.multiply(&terms, &right, mark)?;
-        }
-        Ok(terms)
-    }
-
-    fn power(&mut self) -> Parsed {
-        let base = self.primary()?;
-        let mark = self.tokens.mark();
-        if !self.tokens.eat("^") {
-            return Ok(base);
-        }
-        if base.len() < 2 {
-            // R reads x^2 as x, which is never what was meant.
-            let problem = "`^` crosses terms, as in (a + b)^2. For a square, add a column";
-            return Err(self.tokens.error_at(mark, problem));
-        }
-        let order = match *self.tokens.peek() {
-            Token::Number(order) if order >= 1.0 && order.fract() == 0.0 => order as usize,
-            _ => return Err(self.tokens.error("expected a whole number of at least 1")),
+            "+" => self.terms(operand)?,
+            "-" => return self.subtract(terms, operand),
+            ":" => return multiply(&terms, &self.terms(operand)?, span),
+            "^" => return power(terms, link),
+            "*" => {
+                let right = self.terms(operand)?;
+                let products = multiply(&terms, &right, span)?;
+                [right, products].concat()
+            }
+            _ => return Err(Flaw::new(span, "to divide, write I(a / b); to nest, a + a:b")),
         };
-        self.tokens.advance();
-        let mut terms = base.clone();
-        for _ in 1..order {
-            let before = terms.len();
-            for term in self.multiply(&terms, &base, mark)? {
-                self.insert(&mut terms, term, mark)?;
+        let span = if *operator == "+" { &operand.span } else { span };
+        added.into_iter().try_for_each(|term| insert(&mut terms, term, span))?;
+        Ok(terms)
+    }
+
+    fn subtract(&mut self, mut terms: Vec<Term>, operand: &Syntax) -> Expanded {
+        for term in self.terms(operand)? {
+            if term.atoms.is_empty() {
+                return Err(intercept_flaw(&operand.span));
             }
-            if terms.len() == before {
-                break;
-            }
+            terms.retain(|kept| kept.atoms != term.atoms);
         }
         Ok(terms)
     }
 
-    fn primary(&mut self) -> Parsed {
-        let mark = self.tokens.mark();
-        if self.tokens.eat("(") {
-            return self.group(mark);
-        }
-        match self.tokens.peek() {
-            Token::Number(0.0) => return Err(self.intercept_error(mark)),
-            Token::Number(1.0) => {
-                self.tokens.advance();
-                return Ok(vec![Term::default()]);
-            }
-            _ => {}
-        }
-        let function = self.tokens.eat_name_before("(");
-        match function.as_deref() {
-            Some("constant") => self.with_effect(Effect::Constant, mark),
-            Some("varying") => self.with_effect(Effect::Varying, mark),
-            Some("dynamic") => self.with_effect(Effect::Dynamic, mark),
-            Some("strata") => self.strata(),
-            function => Ok(vec![self.atom(function, false, mark)?]),
-        }
-    }
-
-    /// The terms after an opening parenthesis.
-    fn group(&mut self, mark: usize) -> Parsed {
-        if self.depth == MAX_FORMULA_DEPTH {
-            let problem = format!("parentheses nest deeper than the limit of {MAX_FORMULA_DEPTH}");
-            return Err(self.tokens.error_at(mark, problem));
-        }
-        self.depth += 1;
-        let terms = self.sum()?;
-        self.depth -= 1;
-        self.tokens.expect(")", "expected `)`, or `+` and another term")?;
-        Ok(terms)
-    }
-
-    fn with_effect(&mut self, effect: Effect, mark: usize) -> Parsed {
-        let mut terms = self.group(mark)?;
+    fn with_effect(&mut self, effect: Effect, arguments: &[Argument], call: &Syntax) -> Expanded {
+        let [Argument { name: None, value, .. }] = arguments else {
+            return Err(call.flaw("this takes one term, or several joined by `+`"));
+        };
+        let mut terms = self.terms(value)?;
         for term in &mut terms {
-            if term.atoms.is_empty() || self.stratifies(term) {
+            if term.atoms.iter().all(|&atom| self.atoms[atom].stratifies) {
                 let problem = "only a covariate has an effect; baselines always change with time";
-                return Err(self.tokens.error_at(mark, problem));
+                return Err(call.flaw(problem));
             }
-            term.effect = self.either_effect(term.effect, Some(effect), mark)?;
+            term.effect = either_effect(term.effect, Some(effect), &call.span)?;
         }
         Ok(terms)
     }
 
-    fn strata(&mut self) -> Parsed {
-        let mut terms = Vec::new();
-        loop {
-            let mark = self.tokens.mark();
-            let function = self.tokens.eat_name_before("(");
-            let term = self.atom(function.as_deref(), true, mark)?;
-            self.insert(&mut terms, term, mark)?;
-            if !self.tokens.eat(",") {
-                self.tokens.expect(")", "expected `)`, or `,` and another column")?;
-                return Ok(terms);
-            }
+    fn strata(&mut self, arguments: &[Argument], call: &Syntax) -> Expanded {
+        if arguments.is_empty() || arguments.iter().any(|argument| argument.name.is_some()) {
+            return Err(call.flaw("strata() takes one or more columns, without names"));
         }
+        arguments.iter().try_fold(vec![Term::default()], |crossed, argument| {
+            multiply(&crossed, &self.variable(&argument.value, true)?, &argument.span)
+        })
     }
 
-    /// A column, inside `function` if its name and parenthesis have just been read.
-    fn atom(
-        &mut self,
-        function: Option<&str>,
-        stratifies: bool,
-        mark: usize,
-    ) -> Result<Term, FormulaError> {
-        let wrapper = match function {
-            None => Wrapper::None,
-            Some("factor" | "as.factor") => Wrapper::Factor,
-            Some("log") if !stratifies => Wrapper::Log,
-            Some(_) if stratifies => {
-                return Err(self.tokens.error_at(mark, "strata() takes columns or factor()"));
-            }
-            Some(_) => {
-                let problem = "the functions are factor, log, strata, constant, varying and \
-                               dynamic. Compute anything else in a column of the data";
-                return Err(self.tokens.error_at(mark, problem));
-            }
+    /// The term of one column or expression.
+    fn variable(&mut self, syntax: &Syntax, stratifies: bool) -> Expanded {
+        let (wrapper, inner) = match &syntax.kind {
+            Kind::Call(function, arguments) => match (function.as_str(), &arguments[..]) {
+                ("factor" | "as.factor", [Argument { name: None, value, .. }]) => {
+                    (Wrapper::Factor, value)
+                }
+                ("log", [Argument { name: None, value, .. }])
+                    if !stratifies && matches!(value.kind, Kind::Name(_)) =>
+                {
+                    (Wrapper::Log, value)
+                }
+                _ => (Wrapper::None, syntax),
+            },
+            _ => (Wrapper::None, syntax),
         };
-        let atom = Atom { column: self.tokens.column()?, wrapper, stratifies };
-        if let Some(function) = function {
-            self.tokens.expect(")", &format!("expected `)`: {function}() takes one column"))?;
+        let atom = Atom { expression: Expression::new(inner)?, wrapper, stratifies };
+        if atom.expression.columns().is_empty() {
+            return Err(syntax.flaw("expected a column name. Arithmetic goes in I(), as I(x - 50)"));
         }
         let index = self.atoms.iter().position(|known| *known == atom).unwrap_or_else(|| {
             self.atoms.push(atom);
             self.atoms.len() - 1
         });
-        Ok(Term { atoms: vec![index], effect: None })
+        Ok(vec![Term { atoms: vec![index], effect: None }])
     }
+}
 
-    fn multiply(&self, left: &[Term], right: &[Term], mark: usize) -> Parsed {
-        if left.iter().chain(right).any(|term| self.stratifies(term)) {
-            let problem = "strata() cannot be part of an interaction. \
-                           For an effect in each stratum, write x:factor(g) + strata(g)";
-            return Err(self.tokens.error_at(mark, problem));
+/// Whether a condition has a sum as an operand, as `sex + age > 60` has.
+fn swallows_terms(syntax: &Syntax) -> bool {
+    match (&syntax.kind, syntax.operator()) {
+        (_, Some("+" | "-" | "*" | ":")) => true,
+        (Kind::Chain(first, links), operator) if operator != Some("%in%") => {
+            swallows_terms(first) || links.iter().any(|link| swallows_terms(&link.operand))
         }
-        let mut products = Vec::new();
-        for (a, b) in left.iter().flat_map(|a| right.iter().map(move |b| (a, b))) {
-            let mut atoms = [&a.atoms[..], &b.atoms].concat();
-            atoms.sort_unstable();
-            atoms.dedup();
-            let effect = self.either_effect(a.effect, b.effect, mark)?;
-            self.insert(&mut products, Term { atoms, effect }, mark)?;
+        (Kind::Prefix(_, operand), _) => swallows_terms(operand),
+        _ => false,
+    }
+}
+
+fn power(base: Vec<Term>, Link { span, operand, .. }: &Link) -> Expanded {
+    if base.len() < 2 {
+        // R reads x^2 as x, which is never what was meant.
+        let problem = "`^` crosses terms, as in (a + b)^2. For a square, write I(x^2)";
+        return Err(Flaw::new(span, problem));
+    }
+    let order = match operand.kind {
+        Kind::Number(order) if order >= 1.0 && order.fract() == 0.0 => order as usize,
+        _ => return Err(operand.flaw("expected a whole number of at least 1")),
+    };
+    let mut terms = base.clone();
+    for _ in 1..order {
+        let before = terms.len();
+        for term in multiply(&terms, &base, span)? {
+            insert(&mut terms, term, span)?;
         }
-        Ok(products)
-    }
-
-    /// Adds a term unless it is there already, in which case a stated effect prevails.
-    fn insert(&self, terms: &mut Vec<Term>, term: Term, mark: usize) -> Result<(), FormulaError> {
-        if let Some(known) = terms.iter_mut().find(|known| known.atoms == term.atoms) {
-            known.effect = self.either_effect(known.effect, term.effect, mark)?;
-        } else if terms.len() < MAX_DESIGN_COLUMNS {
-            terms.push(term);
-        } else {
-            let problem = format!("this gives more than the limit of {MAX_DESIGN_COLUMNS} terms");
-            return Err(self.tokens.error_at(mark, problem));
+        if terms.len() == before {
+            break;
         }
-        Ok(())
     }
+    Ok(terms)
+}
 
-    fn either_effect(
-        &self,
-        a: Option<Effect>,
-        b: Option<Effect>,
-        mark: usize,
-    ) -> Result<Option<Effect>, FormulaError> {
-        if a.zip(b).is_some_and(|(a, b)| a != b) {
-            let problem = "this gives one term two kinds of effect. Write each term on its own, \
-                           as in dynamic(a) + varying(b) + constant(a:b)";
-            return Err(self.tokens.error_at(mark, problem));
-        }
-        Ok(a.or(b))
+fn multiply(left: &[Term], right: &[Term], span: Span) -> Expanded {
+    let mut products = Vec::new();
+    for (a, b) in left.iter().flat_map(|a| right.iter().map(move |b| (a, b))) {
+        let mut atoms = [&a.atoms[..], &b.atoms].concat();
+        atoms.sort_unstable();
+        atoms.dedup();
+        let effect = either_effect(a.effect, b.effect, span)?;
+        insert(&mut products, Term { atoms, effect }, span)?;
     }
+    Ok(products)
+}
 
-    fn stratifies(&self, term: &Term) -> bool {
-        term.atoms.iter().any(|&atom| self.atoms[atom].stratifies)
+/// Adds a term unless it is there already, in which case a stated effect prevails.
+fn insert(terms: &mut Vec<Term>, term: Term, span: Span) -> Result<(), Flaw> {
+    if let Some(known) = terms.iter_mut().find(|known| known.atoms == term.atoms) {
+        known.effect = either_effect(known.effect, term.effect, span)?;
+    } else if terms.len() < MAX_DESIGN_COLUMNS {
+        terms.push(term);
+    } else {
+        let problem = format!("this gives more than the limit of {MAX_DESIGN_COLUMNS} terms");
+        return Err(Flaw::new(span, problem));
     }
+    Ok(())
+}
 
-    fn intercept_error(&self, mark: usize) -> FormulaError {
-        self.tokens.error_at(mark, "the baseline hazard is the intercept, and cannot be removed")
+fn either_effect(a: Option<Effect>, b: Option<Effect>, span: Span) -> Result<Option<Effect>, Flaw> {
+    if a.zip(b).is_some_and(|(a, b)| a != b) {
+        let problem = "this gives one term two kinds of effect. Write each term on its own, \
+                       as in dynamic(a) + varying(b) + constant(a:b)";
+        return Err(Flaw::new(span, problem));
     }
+    Ok(a.or(b))
+}
+
+fn intercept_flaw(span: Span) -> Flaw {
+    Flaw::new(span, "the baseline hazard is the intercept, and cannot be removed")
 }

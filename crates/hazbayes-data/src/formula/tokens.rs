@@ -1,29 +1,41 @@
-//! Splitting a formula into tokens, and stepping through them.
+//! Splitting a formula or an expression into tokens, and stepping through them.
 
 use std::fmt::Display;
 use std::ops::Range;
 
-use super::FormulaError;
+use super::Flaw;
 
 /// Longer symbols come before their prefixes.
-const SYMBOLS: [&str; 17] =
-    ["==", "!=", "<=", ">=", "::", "<", ">", "=", "~", "+", "-", "*", ":", "^", "(", ")", ","];
+const SYMBOLS: [&str; 26] = [
+    "%in%", "%/%", "%%", "==", "!=", "<=", ">=", "::", "&&", "||", "<", ">", "=", "~", "+", "-",
+    "*", "/", ":", "^", "(", ")", ",", "!", "&", "|",
+];
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Token {
     Name(String),
     Text(String),
     Number(f64),
+    Logical(Option<bool>),
     Symbol(&'static str),
     End,
 }
 
 /// A column name as a formula must spell it: in backticks, unless it is a plain name.
 pub fn quote_name(name: &str) -> String {
-    if starts_name(name) && name.chars().all(continues_name) {
+    if starts_name(name) && name.chars().all(continues_name) && constant(name).is_none() {
         name.to_owned()
     } else {
         format!("`{}`", name.replace('\\', "\\\\").replace('`', "\\`"))
+    }
+}
+
+fn constant(word: &str) -> Option<Token> {
+    match word {
+        "TRUE" | "FALSE" => Some(Token::Logical(Some(word == "TRUE"))),
+        "NA" => Some(Token::Logical(None)),
+        "Inf" => Some(Token::Number(f64::INFINITY)),
+        _ => None,
     }
 }
 
@@ -38,32 +50,52 @@ fn continues_name(c: char) -> bool {
     c.is_alphanumeric() || matches!(c, '.' | '_')
 }
 
+/// The length of the start of `rest` that spells `name`, whatever the spaces in either.
+fn spelt_length(rest: &str, name: &str) -> Option<usize> {
+    let mut after = rest;
+    for c in name.chars().filter(|c| !c.is_whitespace()) {
+        after = after.trim_start().strip_prefix(c)?;
+    }
+    let runs_on = name.ends_with(continues_name) && after.starts_with(continues_name);
+    (!runs_on && after.len() < rest.len()).then_some(rest.len() - after.len())
+}
+
 /// The token at the start of `rest` or what is wrong with it, and its length.
-fn scan(rest: &str) -> (Result<Token, &'static str>, usize) {
+fn scan(rest: &str, known: &[&str]) -> (Result<Token, &'static str>, usize) {
     let word_end = |from: usize| {
         rest[from..].find(|c| !continues_name(c)).map_or(rest.len(), |length| from + length)
     };
     let Some(first) = rest.chars().next() else { return (Ok(Token::End), 0) };
+    let spelt = known.iter().filter_map(|name| Some((spelt_length(rest, name)?, *name)));
+    if let Some((length, name)) =
+        spelt.max_by_key(|(length, name)| (*length, rest.starts_with(name)))
+    {
+        return (Ok(Token::Name(name.to_owned())), length);
+    }
     if let Some(symbol) = SYMBOLS.iter().find(|symbol| rest.starts_with(**symbol)) {
-        return (Ok(Token::Symbol(symbol)), symbol.len());
+        let single = if matches!(*symbol, "&&" | "||") { &symbol[..1] } else { symbol };
+        return (Ok(Token::Symbol(single)), symbol.len());
     }
     match first {
         '`' => scan_quoted(rest, '`', Token::Name),
         '"' | '\'' => scan_quoted(rest, first, Token::Text),
         '“' => scan_quoted(rest, '”', Token::Text),
         '‘' => scan_quoted(rest, '’', Token::Text),
-        _ if starts_name(rest) => (Ok(Token::Name(rest[..word_end(0)].to_owned())), word_end(0)),
+        _ if starts_name(rest) => {
+            let word = &rest[..word_end(0)];
+            (Ok(constant(word).unwrap_or_else(|| Token::Name(word.to_owned()))), word.len())
+        }
         '0'..='9' | '.' => {
             let mut end = word_end(0);
             if rest[..end].ends_with(['e', 'E']) && rest[end..].starts_with(['+', '-']) {
                 end = word_end(end + 1);
             }
-            let number = rest[..end].parse().map(Token::Number);
+            let digits = rest[..end].strip_suffix('L').unwrap_or(&rest[..end]);
+            let number = digits.parse().map(Token::Number);
             (number.or(Err("a name that starts with a digit goes in backticks")), end)
         }
         _ => {
-            let problem = "this symbol has no meaning here. Do any arithmetic in a column of \
-                           the data; a name with symbols goes in backticks";
+            let problem = "this symbol has no meaning here. A name with symbols goes in backticks";
             (Err(problem), first.len_utf8())
         }
     }
@@ -86,22 +118,22 @@ fn scan_quoted(
     (Err("this quote is never closed"), rest.len())
 }
 
-/// A formula's tokens, ended by [`Token::End`], and how far the parser has come.
-pub(super) struct Tokens<'a> {
-    text: &'a str,
+/// Tokens, ended by [`Token::End`], and how far the parser has come.
+pub(crate) struct Tokens {
     tokens: Vec<(Token, Range<usize>)>,
     next: usize,
 }
 
-impl<'a> Tokens<'a> {
-    pub fn new(text: &'a str) -> Result<Self, FormulaError> {
+impl Tokens {
+    /// Each of the `known` names is one token, whatever symbols it holds.
+    pub fn new(text: &str, known: &[&str]) -> Result<Self, Flaw> {
         let mut tokens: Vec<(Token, Range<usize>)> = Vec::new();
         let mut position = 0;
         while tokens.last().is_none_or(|(token, _)| *token != Token::End) {
             let start = text.len() - text[position..].trim_start().len();
-            let (token, length) = scan(&text[start..]);
+            let (token, length) = scan(&text[start..], known);
             position = start + length;
-            let token = token.map_err(|why| FormulaError::new(text, start..position, why))?;
+            let token = token.map_err(|why| Flaw::new(&(start..position), why))?;
             if token == Token::Symbol("::")
                 && tokens.last().is_some_and(|(_, span)| &text[span.clone()] == "survival")
             {
@@ -110,19 +142,24 @@ impl<'a> Tokens<'a> {
                 tokens.push((token, start..position));
             }
         }
-        Ok(Self { text, tokens, next: 0 })
+        Ok(Self { tokens, next: 0 })
     }
 
-    pub fn peek(&self) -> &Token {
+    pub(super) fn peek(&self) -> &Token {
         &self.tokens[self.next].0
     }
 
-    pub fn advance(&mut self) {
+    /// Where the next token is in the text.
+    pub(super) fn span(&self) -> Range<usize> {
+        self.tokens[self.next].1.clone()
+    }
+
+    pub(super) fn advance(&mut self) {
         self.next = (self.next + 1).min(self.tokens.len() - 1);
     }
 
     /// Steps over `symbol` if it comes next.
-    pub fn eat(&mut self, symbol: &'static str) -> bool {
+    pub(super) fn eat(&mut self, symbol: &'static str) -> bool {
         let found = *self.peek() == Token::Symbol(symbol);
         if found {
             self.advance();
@@ -131,7 +168,7 @@ impl<'a> Tokens<'a> {
     }
 
     /// Steps over a name and `symbol` if both come next, as in `log(` or `type=`.
-    pub fn eat_name_before(&mut self, symbol: &'static str) -> Option<String> {
+    pub(super) fn eat_name_before(&mut self, symbol: &'static str) -> Option<String> {
         let [(Token::Name(name), _), (after, _), ..] = &self.tokens[self.next..] else {
             return None;
         };
@@ -140,35 +177,23 @@ impl<'a> Tokens<'a> {
         Some(name)
     }
 
-    pub fn expect(&mut self, symbol: &'static str, problem: &str) -> Result<(), FormulaError> {
-        if self.eat(symbol) { Ok(()) } else { Err(self.error(problem)) }
+    pub(super) fn expect(&mut self, symbol: &'static str, problem: &str) -> Result<(), Flaw> {
+        if self.eat(symbol) { Ok(()) } else { Err(self.flaw(problem)) }
     }
 
-    pub fn column(&mut self) -> Result<String, FormulaError> {
-        match self.peek().clone() {
-            Token::Name(name) if name == "." => {
-                Err(self.error("`.` for all other columns is not supported; name them"))
+    pub fn expect_end(&self) -> Result<(), Flaw> {
+        let problem = match self.peek() {
+            Token::End => return Ok(()),
+            Token::Symbol("=") => "to compare, write `==`",
+            _ => {
+                "expected an operator such as `+`. A name with spaces or symbols goes in backticks"
             }
-            Token::Name(name) if !name.is_empty() => {
-                self.advance();
-                Ok(name)
-            }
-            Token::Text(_) => Err(self.error("a column name goes in backticks, not quotes")),
-            _ => Err(self.error("expected a column name")),
-        }
+        };
+        Err(self.flaw(problem))
     }
 
-    /// The place of the next token, for [`Tokens::error_at`].
-    pub fn mark(&self) -> usize {
-        self.next
-    }
-
-    /// An error that points at the next token.
-    pub fn error(&self, problem: impl Display) -> FormulaError {
-        self.error_at(self.next, problem)
-    }
-
-    pub fn error_at(&self, mark: usize, problem: impl Display) -> FormulaError {
-        FormulaError::new(self.text, self.tokens[mark].1.clone(), problem)
+    /// A flaw at the next token.
+    pub(super) fn flaw(&self, problem: impl Display) -> Flaw {
+        Flaw::new(&self.span(), problem)
     }
 }

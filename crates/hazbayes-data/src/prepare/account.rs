@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{listed, quoted};
-use crate::{Censoring, Dataset, LevelMerge};
+use crate::{Censoring, Dataset, LevelMerge, Reading, Subset};
 
 /// An account of what [`prepare`](crate::prepare) read. Counts are of rows, whatever their weights.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -35,6 +35,12 @@ pub struct Account {
     /// Levels (`sex[male]`), values of two-valued covariates (`chemo=1`) and strata that have no
     /// events, so that the prior drives their estimates.
     pub levels_without_events: Vec<String>,
+    /// The condition that chose the rows, and how many it left out. They do not count as dropped.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subset: Option<Subset>,
+    /// Other choices made in reading.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub readings: Vec<Reading>,
 }
 
 /// Rows that were left out for one reason.
@@ -79,7 +85,9 @@ impl Account {
             let levels = listed(&self.levels_without_events);
             format!("There are no events at {levels}, so the prior drives the estimate there.")
         });
-        dropped.chain(merges).chain(empty).collect()
+        let subset = self.subset.iter().map(Subset::to_string);
+        let readings = self.readings.iter().map(Reading::to_string);
+        subset.chain(dropped).chain(merges).chain(readings).chain(empty).collect()
     }
 }
 

@@ -3,8 +3,8 @@
 //! Columns are centred within strata and scaled first, so shifting or rescaling one changes
 //! nothing.
 
-use crate::Dataset;
 use crate::error::listed;
+use crate::{Coding, Design, Reading};
 
 /// A column is collinear when earlier ones leave less than this share of its variance.
 const LEAST_OWN_VARIANCE: f64 = 1e-10;
@@ -14,32 +14,54 @@ const ROUNDING: f64 = 8.0 * f64::EPSILON;
 const LEAST_INVOLVEMENT: f64 = 1e-4;
 const BLOCK_ROWS: usize = 256;
 
-/// Says which covariate is constant or collinear, if one is.
-pub(super) fn check(data: &Dataset, names: &[String]) -> Result<(), String> {
-    let centrings = data.covariates().iter().zip(names).map(|(column, name)| {
-        Centring::new(column, data).ok_or_else(|| constant_message(column, name, data))
-    });
-    let centrings = centrings.collect::<Result<Vec<_>, _>>()?;
-    let Some((column, partners)) = first_dependence(&cross_products(data, &centrings)) else {
-        return Ok(());
-    };
-    let partners = listed(partners.iter().map(|&partner| format!("`{}`", names[partner])));
-    let strata = if data.stratum_count() > 1 { " within strata" } else { "" };
-    Err(format!(
-        "`{}` is collinear with {partners}{strata}, so their effects cannot be told apart. \
-         Remove one of them from the formula",
-        names[column]
-    ))
+/// Leaves out levels that earlier terms determine, as where one factor is nested in another.
+///
+/// Any other constant or collinear covariate is refused, and so is a factor that only repeats one.
+pub(super) fn drop_aliased(
+    coding: &mut Coding,
+    design: &mut Design,
+) -> Result<Option<Reading>, String> {
+    let (names, terms) = (coding.names(), coding.factor_terms());
+    let centrings: Vec<_> =
+        design.covariates.iter().map(|x| Centring::new(x, &design.strata)).collect();
+    let aliased = dependences(&cross_products(design, &centrings));
+    let size = |term: &Option<Vec<usize>>| terms.iter().filter(|other| *other == term).count();
+    for (column, partners) in &aliased {
+        let term = &terms[*column];
+        let keeps_some =
+            aliased.iter().filter(|(other, _)| terms[*other] == *term).count() < size(term);
+        let is_nested =
+            partners.iter().any(|&p| terms[p].is_some() && size(&terms[p]) > size(term));
+        if term.as_ref().is_none_or(|variables| !(keeps_some || is_nested || variables.len() > 1)) {
+            return Err(refusal(design, &names, *column, partners));
+        }
+    }
+    let columns: Vec<usize> = aliased.into_iter().map(|(column, _)| column).collect();
+    coding.remove_columns(&columns);
+    for &column in columns.iter().rev() {
+        design.covariates.remove(column);
+    }
+    let names: Vec<String> = columns.into_iter().map(|column| names[column].clone()).collect();
+    Ok((!names.is_empty()).then_some(Reading::Aliased { names }))
 }
 
-fn constant_message(column: &[f64], name: &str, data: &Dataset) -> String {
-    if data.stratum_count() > 1 && column.iter().any(|&value| value != column[0]) {
+fn refusal(design: &Design, names: &[String], column: usize, partners: &[usize]) -> String {
+    let (name, values) = (&names[column], &design.covariates[column]);
+    let stratified = design.strata.iter().any(|&stratum| stratum > 0);
+    if !partners.is_empty() {
+        let partners = listed(partners.iter().map(|&partner| format!("`{}`", names[partner])));
+        let strata = if stratified { " within strata" } else { "" };
+        format!(
+            "`{name}` is collinear with {partners}{strata}, so their effects cannot be told apart. \
+             Remove one of them from the formula"
+        )
+    } else if stratified && values.iter().any(|&value| value != values[0]) {
         format!(
             "`{name}` is constant within each stratum, so it is collinear with the strata's \
              baselines. Remove it or the strata from the formula"
         )
     } else {
-        let value = column[0];
+        let value = values[0];
         format!("`{name}` is constant: it is {value} in every row used. Remove it from the formula")
     }
 }
@@ -53,10 +75,10 @@ struct Centring {
 
 impl Centring {
     /// `None` when the column is constant within every stratum.
-    fn new(column: &[f64], data: &Dataset) -> Option<Self> {
-        let rows = || column.iter().zip(data.strata()).map(|(&x, &stratum)| (x, stratum as usize));
+    fn new(column: &[f64], strata: &[u32]) -> Option<Self> {
+        let rows = || column.iter().zip(strata).map(|(&x, &stratum)| (x, stratum as usize));
         // Measuring from a value in the stratum keeps the digits that a large shift would cost.
-        let mut origins = vec![0.0; data.stratum_count()];
+        let mut origins = vec![0.0; strata.iter().max().map_or(0, |&last| last as usize + 1)];
         rows().for_each(|(x, stratum)| origins[stratum] = x);
         let spread = rows().fold(0.0, |most, (x, s)| (x - origins[s]).abs().max(most));
         let size = origins.iter().fold(0.0, |most, origin| origin.abs().max(most));
@@ -77,13 +99,14 @@ impl Centring {
 }
 
 /// The lower triangle of the centred columns' cross products.
-fn cross_products(data: &Dataset, centrings: &[Centring]) -> Vec<Vec<f64>> {
+fn cross_products(design: &Design, centrings: &[Option<Centring>]) -> Vec<Vec<f64>> {
     let mut products: Vec<Vec<f64>> = (1..=centrings.len()).map(|n| vec![0.0; n]).collect();
     let mut block = vec![[0.0; BLOCK_ROWS]; centrings.len()];
-    for (index, strata) in data.strata().chunks(BLOCK_ROWS).enumerate() {
-        for ((centred, column), centring) in block.iter_mut().zip(data.covariates()).zip(centrings)
+    for (index, strata) in design.strata.chunks(BLOCK_ROWS).enumerate() {
+        for ((centred, column), centring) in block.iter_mut().zip(&design.covariates).zip(centrings)
         {
             centred.fill(0.0);
+            let Some(centring) = centring else { continue };
             let rows = column[index * BLOCK_ROWS..].iter().zip(strata);
             centred.iter_mut().zip(rows).for_each(|(to, (&x, &s))| *to = centring.apply(x, s));
         }
@@ -105,27 +128,35 @@ fn dot(a: &[f64], b: &[f64]) -> f64 {
     lanes.iter().sum::<f64>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f64>()
 }
 
-/// The first column that earlier ones determine, and those that it depends on, by a Cholesky
-/// factorisation of the correlations.
-fn first_dependence(products: &[Vec<f64>]) -> Option<(usize, Vec<usize>)> {
-    let mut factor: Vec<Vec<f64>> = Vec::new();
+/// Each column that earlier ones determine, with those that it depends on, by a Cholesky
+/// factorisation of the correlations. A constant column depends on none.
+fn dependences(products: &[Vec<f64>]) -> Vec<(usize, Vec<usize>)> {
+    let (mut factor, mut free): (Vec<Vec<f64>>, Vec<usize>) = (Vec::new(), Vec::new());
+    let mut dependent = Vec::new();
     for (j, sums) in products.iter().enumerate() {
-        let mut row = Vec::with_capacity(j + 1);
-        for (k, earlier) in factor.iter().enumerate() {
+        if sums[j] == 0.0 {
+            dependent.push((j, Vec::new()));
+            continue;
+        }
+        let mut row = Vec::with_capacity(free.len() + 1);
+        for (earlier, &k) in factor.iter().zip(&free) {
             let correlation = sums[k] / (sums[j] * products[k][k]).sqrt();
-            row.push((correlation - dot(&row, earlier)) / earlier[k]);
+            row.push((correlation - dot(&row, earlier)) / earlier[row.len()]);
         }
         let own_variance = 1.0 - dot(&row, &row);
-        if own_variance < LEAST_OWN_VARIANCE {
-            // Back substitution turns the row into the regression on the earlier columns.
-            for k in (0..j).rev() {
-                let later: f64 = (k + 1..j).map(|i| factor[i][k] * row[i]).sum();
-                row[k] = (row[k] - later) / factor[k][k];
-            }
-            return Some((j, (0..j).filter(|&k| row[k].abs() > LEAST_INVOLVEMENT).collect()));
+        if own_variance >= LEAST_OWN_VARIANCE {
+            row.push(own_variance.sqrt());
+            factor.push(row);
+            free.push(j);
+            continue;
         }
-        row.push(own_variance.sqrt());
-        factor.push(row);
+        // Back substitution turns the row into the regression on the earlier columns.
+        for k in (0..row.len()).rev() {
+            let later: f64 = (k + 1..row.len()).map(|i| factor[i][k] * row[i]).sum();
+            row[k] = (row[k] - later) / factor[k][k];
+        }
+        let involved = free.iter().zip(&row).filter(|(_, slope)| slope.abs() > LEAST_INVOLVEMENT);
+        dependent.push((j, involved.map(|(&k, _)| k).collect()));
     }
-    None
+    dependent
 }

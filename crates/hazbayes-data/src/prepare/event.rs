@@ -1,87 +1,26 @@
 //! Reading which rows had the event.
 
-use super::PrepareOptions;
 use crate::error::{listed, quoted};
-use crate::formula::{Comparison, Event, Literal};
-use crate::table::{Levels, find_level, parse_any_number, parse_logical};
-use crate::{InputError, LevelMerge, Table, quote_name};
+use crate::table::{CaseRule, Levels, code_value, parse_any_number};
+use crate::{Expression, InputError, Observation, Reading, Table, quote_name};
 
 /// A column with more values than this is more likely a time than an event code.
 const MOST_EVENT_CODES: usize = 10;
 
-/// Whether each row had the event, unless its cell is missing.
-pub(super) fn read(
-    table: &Table,
-    Event { column, test }: &Event,
-    options: &PrepareOptions,
-    merges: &mut Vec<LevelMerge>,
-) -> Result<Vec<Option<bool>>, InputError> {
-    match test {
-        None => indicator(table, column),
-        Some((comparison, Literal::Number(value))) => {
-            let numbers = match table.numbers(column) {
-                Ok(numbers) => numbers,
-                Err(error) => {
-                    let levels = table.labels(column)?;
-                    if levels.labels.iter().all(|label| code_value(label).is_none()) {
-                        return Err(only_words(table, column, &levels));
-                    }
-                    numeric_codes(&levels).ok_or(error)?
-                }
-            };
-            let test = |x: &f64| (!x.is_nan()).then(|| compare(*x, *comparison, *value));
-            Ok(numbers.iter().map(test).collect())
-        }
-        Some((comparison, Literal::Text(text))) => {
-            let levels = table.levels(column, options.case_rule(column, false), merges)?;
-            let level = find_level(&levels.labels, levels.case, text).or_else(|| {
-                let truth = parse_logical(text)?;
-                levels.labels.iter().position(|label| code_value(label) == Some(truth.into()))
-            });
-            let level = level.ok_or_else(|| {
-                let (text, values) = (quoted(text), values_in(&levels));
-                table.error(format!("`{column}` is never {text}; its values are {values}"))
-            })?;
-            let equal = *comparison == Comparison::Equal;
-            let events: Vec<_> = (0..levels.labels.len()).map(|l| (l == level) == equal).collect();
-            Ok(by_row(&levels, &events))
-        }
-    }
-}
-
-fn only_words(table: &Table, column: &str, levels: &Levels) -> InputError {
-    table.error(format!(
-        "`{column}` holds no numbers; its values are {}. In Surv(), write {} == and then the \
-         value that is the event, in quotes",
-        values_in(levels),
-        quote_name(column)
-    ))
-}
-
-fn compare(x: f64, comparison: Comparison, value: f64) -> bool {
-    match comparison {
-        Comparison::Equal => x == value,
-        Comparison::NotEqual => x != value,
-        Comparison::Less => x < value,
-        Comparison::AtMost => x <= value,
-        Comparison::Greater => x > value,
-        Comparison::AtLeast => x >= value,
-    }
-}
-
-/// A column on its own, which must say plainly which rows are events.
-fn indicator(table: &Table, column: &str) -> Result<Vec<Option<bool>>, InputError> {
-    let name = quote_name(column);
-    if column.eq_ignore_ascii_case("CNSR") {
+/// Whether each row had the event, unless that is missing. The values must say so plainly.
+pub(super) fn read(table: &Table, event: &Expression) -> Result<Vec<Option<bool>>, InputError> {
+    let column = event.name();
+    if event.as_column().is_some_and(names_survivors) {
         return Err(table.error(format!(
             "in a column named `{column}`, 0 usually marks the event. \
-             Write {name} == 0 in Surv(), or {name} == 1 if 1 marks it"
+             Write {event} == 0 in Surv(), or {event} == 1 if 1 marks it"
         )));
     }
     let levels = table.labels(column)?;
     let values: Vec<_> = levels.labels.iter().map(|label| code_value(label)).collect();
     let Some(odd) = values.iter().position(|value| !matches!(value, Some(0.0 | 1.0))) else {
-        return Ok(by_row(&levels, &values.iter().map(|v| *v == Some(1.0)).collect::<Vec<_>>()));
+        let truth = |&code: &u32| values.get(code as usize).map(|value| *value == Some(1.0));
+        return Ok(levels.codes.iter().map(truth).collect());
     };
     let advice = if values.len() > MOST_EVENT_CODES {
         "If the column holds the right ends of intervals, add type=\"interval2\" to Surv()".into()
@@ -93,30 +32,66 @@ fn indicator(table: &Table, column: &str) -> Result<Vec<Option<bool>>, InputErro
             .collect();
         literals.sort_unstable_by(|a, b| b.cmp(a));
         literals.retain(|literal| literal != "0");
+        let name = event.as_column().map_or_else(|| format!("({event})"), quote_name);
         let choices: Vec<_> = literals.iter().map(|value| format!("{name} == {value}")).collect();
         format!("Say in Surv() which value is the event: {}", choices.join(" or "))
     };
-    let values = values_in(&levels);
+    let values = listed(levels.labels.iter().map(|label| quoted(label)));
     let problem = format!("is not 0/1, TRUE/FALSE or yes/no; the column holds {values}. {advice}");
     Err(table.cell_error(column, levels.first_row(odd), problem))
 }
 
-/// A label as a number, with true as 1 and false as 0.
-fn code_value(label: &str) -> Option<f64> {
-    parse_logical(label).map(f64::from).or_else(|| parse_any_number(label))
+/// Whether a column's name suggests that 1 marks the rows without the event.
+fn names_survivors(name: &str) -> bool {
+    const PARTS: [&str; 6] = ["cnsr", "censor", "censur", "zensi", "alive", "eventfree"];
+    const WORDS: [&str; 12] = [
+        "cens",
+        "csr",
+        "living",
+        "lived",
+        "live",
+        "survived",
+        "survivor",
+        "surviving",
+        "survive",
+        "free",
+        "ongoing",
+        "noevent",
+    ];
+    const DENIALS: [&str; 4] = ["uncens", "notcens", "noncens", "notalive"];
+    let mut spaced = String::new();
+    for (before, c) in std::iter::once(' ').chain(name.chars()).zip(name.chars()) {
+        spaced.extend((before.is_lowercase() && c.is_uppercase()).then_some(' '));
+        spaced.extend(c.to_lowercase());
+    }
+    let words: Vec<&str> = spaced.split(|c: char| !c.is_alphabetic()).collect();
+    let joined = words.concat();
+    let suggests = PARTS.iter().any(|part| joined.contains(part))
+        || words.iter().chain([&joined.as_str()]).any(|word| WORDS.contains(word));
+    suggests && !DENIALS.iter().any(|denial| joined.contains(denial))
 }
 
-/// Each row's number, when a logical column or a factor's labels are numbers in disguise.
-fn numeric_codes(levels: &Levels) -> Option<Vec<f64>> {
-    let value = |label: &String| parse_logical(label).map(f64::from).or(label.parse().ok());
-    let values: Vec<f64> = levels.labels.iter().map(value).collect::<Option<_>>()?;
-    Some(by_row(levels, &values).into_iter().map(|value| value.unwrap_or(f64::NAN)).collect())
-}
-
-fn by_row<T: Copy>(levels: &Levels, by_level: &[T]) -> Vec<Option<T>> {
-    levels.codes.iter().map(|&code| by_level.get(code as usize).copied()).collect()
-}
-
-fn values_in(levels: &Levels) -> String {
-    listed(levels.labels.iter().map(|label| quoted(label)))
+/// Which values of the event's one column were read as which outcome, when there are more than two.
+pub(super) fn outcomes(
+    table: &Table,
+    event: &Expression,
+    kept: &[usize],
+    observations: &[Observation],
+) -> Option<Reading> {
+    let (None, &[name]) = (event.as_column(), &event.columns()[..]) else { return None };
+    let levels = table.levels(name, CaseRule::MergeAll, &mut Vec::new()).ok()?;
+    let Levels { labels, codes, .. } = &levels;
+    let mut counts = vec![[0; 2]; labels.len()];
+    for (&row, observation) in kept.iter().zip(observations) {
+        if let Some(counts) = counts.get_mut(codes[row] as usize) {
+            counts[usize::from(observation.has_event())] += 1;
+        }
+    }
+    let [others, events] = [0, 1].map(|outcome| {
+        let counted = labels.iter().zip(&counts).filter(|(_, counts)| counts[outcome] > 0);
+        counted.map(|(label, counts)| (label.clone(), counts[outcome])).collect::<Vec<_>>()
+    });
+    let are_codes = labels.len() <= MOST_EVENT_CODES || table.numbers(name).is_err();
+    let is_telling = others.len() + events.len() > 2 && !others.is_empty() && !events.is_empty();
+    (are_codes && is_telling).then(|| Reading::Outcomes { name: name.to_owned(), events, others })
 }

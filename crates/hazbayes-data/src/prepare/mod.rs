@@ -4,17 +4,24 @@ mod account;
 mod collinear;
 mod event;
 mod options;
+mod reading;
 mod rows;
 mod subjects;
+mod subset;
 mod times;
 
 pub use account::{Account, Dropped};
 pub use options::{NoEvent, PrepareOptions};
+pub use reading::Reading;
 use rows::Rows;
+pub use subset::Subset;
 use times::Times;
 
 use crate::coding::Variables;
-use crate::{Coding, Dataset, Effect, Formula, InputError, Table};
+use crate::expression::Evaluator;
+use crate::formula::Response;
+use crate::table::Cells;
+use crate::{Coding, Dataset, Effect, Formula, InputError, LevelMerge, Table};
 
 /// A table read under a formula.
 #[derive(Clone, Debug, PartialEq)]
@@ -54,8 +61,36 @@ pub fn prepare(
             table.error(format!("--ignore-case names `{name}`, which is not in the formula"))
         );
     }
-    let mut merges = Vec::new();
-    let times = Times::read(table, &formula.response, options, &mut merges)?;
+    let mut choosing = Evaluator::new(table, options);
+    let chosen = options.subset.as_ref().map(|test| Subset::choose(table, test, &mut choosing));
+    let (rows, subset) = chosen.transpose()?.unzip();
+    let part = rows.as_ref().map(|rows| table.select(rows));
+    let mut evaluator = Evaluator::new(part.as_ref().unwrap_or(table), options).within(table);
+    (evaluator.merges, evaluator.readings) = (choosing.merges, choosing.readings);
+    let extended = evaluator.extend(formula.expressions())?;
+    let mut prepared = read_rows(&extended, formula, options, evaluator.merges)?;
+
+    if let Some(rows) = rows {
+        prepared.kept_rows.iter_mut().for_each(|row| *row = rows[*row]);
+    }
+    let is_duration =
+        |name: &&str| table.column(name).is_ok_and(|c| matches!(c.0, Cells::Durations(_)));
+    let days =
+        columns.into_iter().filter(is_duration).map(|name| Reading::Days { name: name.into() });
+    let readings = table.readings.iter().cloned().chain(days).chain(evaluator.readings);
+    prepared.account.readings.splice(0..0, readings);
+    prepared.account.subset = subset;
+    Ok(prepared)
+}
+
+/// Reads a table that holds the rows to use, and a column named after each expression.
+fn read_rows(
+    table: &Table,
+    formula: &Formula,
+    options: &PrepareOptions,
+    mut merges: Vec<LevelMerge>,
+) -> Result<Prepared, InputError> {
+    let times = Times::read(table, &formula.response, options)?;
     let mut variables = Variables::read(table, &formula.terms, options, &mut merges)?;
     let Rows { kept, observations, weights, ids, dropped } =
         Rows::select(table, times, &variables, options)?;
@@ -70,7 +105,14 @@ pub fn prepare(
         return Err(table.error("no row spends any time at risk. Check the times in Surv()"));
     }
 
-    let (coding, design) = variables.code(&kept, &weights)?;
+    let mut readings = Vec::new();
+    if let Response::Followed { event, .. } = &formula.response {
+        readings.extend(event::outcomes(table, event, &kept, &observations));
+    }
+
+    let (mut coding, mut design) = variables.code(&kept, &weights)?;
+    let aliased = collinear::drop_aliased(&mut coding, &mut design);
+    readings.extend(aliased.map_err(|problem| table.error(problem))?);
     let dataset = Dataset::new(observations, design.covariates)
         .and_then(|data| data.with_strata(design.strata)?.with_weights(weights))
         .and_then(|data| match &ids {
@@ -82,12 +124,12 @@ pub fn prepare(
         subjects::check(table, ids, &dataset, &kept)?;
     }
     let names = coding.names();
-    collinear::check(&dataset, &names).map_err(|problem| table.error(problem))?;
 
     let account = Account {
         total_weight: options.weights.as_ref().map(|_| dataset.weights().iter().sum()),
         dropped,
         merges,
+        readings,
         levels_without_events: variables.without_events(&coding, &dataset),
         ..Account::count(&dataset)
     };

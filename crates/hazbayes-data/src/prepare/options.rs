@@ -2,8 +2,9 @@
 
 use std::str::FromStr;
 
+use crate::formula::distinct;
 use crate::table::CaseRule;
-use crate::{Effect, Formula};
+use crate::{Effect, Expression, Formula};
 
 /// Options for [`prepare`](crate::prepare). Messages call each by its name on the command line.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -22,18 +23,16 @@ pub struct PrepareOptions {
     pub ignore_case: Vec<String>,
     /// Pairs of a factor's column and its reference level (`--reference`).
     pub references: Vec<(String, String)>,
+    /// The condition that a row must meet to be read at all (`--subset`).
+    pub subset: Option<Expression>,
 }
 
 impl PrepareOptions {
     /// Every column that the formula and these options use, each once: those to read from a file.
     pub fn columns<'a>(&'a self, formula: &'a Formula) -> Vec<&'a str> {
-        let mut columns = formula.columns();
-        for column in self.id.iter().chain(&self.weights) {
-            if !columns.contains(&column.as_str()) {
-                columns.push(column);
-            }
-        }
-        columns
+        let named = self.id.iter().chain(&self.weights).map(String::as_str);
+        let tested = self.subset.iter().flat_map(Expression::columns);
+        distinct(formula.columns().into_iter().chain(named).chain(tested))
     }
 
     pub(crate) fn case_rule(&self, column: &str, in_factor: bool) -> CaseRule {

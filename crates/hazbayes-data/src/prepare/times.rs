@@ -3,7 +3,7 @@
 use super::{NoEvent, PrepareOptions, event};
 use crate::error::listed;
 use crate::formula::Response;
-use crate::{InputError, LevelMerge, Observation, ObservationError, Table};
+use crate::{Expression, InputError, Observation, ObservationError, Table};
 
 /// Why a row is not used.
 #[derive(Clone, Copy, PartialEq)]
@@ -31,9 +31,9 @@ impl<'a> Times<'a> {
         table: &Table,
         response: &'a Response,
         options: &PrepareOptions,
-        merges: &mut Vec<LevelMerge>,
     ) -> Result<Self, InputError> {
-        let named = |name: &'a String| table.times(name).map(|times| (name.as_str(), times));
+        let named =
+            |time: &'a Expression| table.times(time.name()).map(|times| (time.name(), times));
         let (Response::Followed { entry, exit: time, .. }
         | Response::Interval { entry, left: time, .. }) = response;
         let (entry, time) = (entry.as_ref().map(named).transpose()?, named(time)?);
@@ -42,9 +42,10 @@ impl<'a> Times<'a> {
                 return Err(table.error("--no-event applies only with type=\"interval2\""));
             }
             Response::Followed { event, .. } => {
-                Outcome::Events(&event.column, event::read(table, event, options, merges)?)
+                Outcome::Events(event.name(), event::read(table, event)?)
             }
             Response::Interval { right, .. } => {
+                let right = right.name();
                 Outcome::RightEnds((right, right_ends(table, right, &time.1, options.no_event)?))
             }
         };

@@ -58,7 +58,7 @@ impl Builder {
                 Some(LogicalType::Timestamp { .. } | LogicalType::Time { .. })
             );
         Self(match field.get_physical_type() {
-            physical if dated || physical == INT96 => Cells::Dates(0),
+            physical if dated || physical == INT96 => Cells::Dates(Vec::new()),
             DOUBLE => Cells::Numeric(Vec::new()),
             // As text, a 64-bit id keeps every digit and a 32-bit 0.1 stays 0.1.
             _ => Cells::Text(Text::default()),
@@ -76,8 +76,8 @@ impl Builder {
                 text.push(request.unless_missing(&String::from_utf8_lossy(cell.data())));
             }
             (Cells::Text(text), _) => text.push(request.unless_missing(&request.spell(field))),
-            (Cells::Dates(rows), _) => *rows += 1,
-            (Cells::Factor { .. }, _) => {}
+            (Cells::Dates(days), _) => days.push(f64::NAN),
+            (Cells::Factor { .. } | Cells::Durations(_), _) => {}
         }
     }
 }

@@ -80,6 +80,16 @@ pub(crate) fn parse_logical(cell: &str) -> Option<bool> {
     }
 }
 
+/// A label as a number, with true as 1 and false as 0.
+pub(crate) fn code_value(label: &str) -> Option<f64> {
+    parse_logical(label).map(f64::from).or_else(|| parse_any_number(label))
+}
+
+/// Whether a trimmed cell is how some program writes a missing value.
+pub(crate) fn means_missing(cell: &str) -> bool {
+    matches!(cell, "" | "NA" | "NaN" | "nan" | "NAN" | ".")
+}
+
 /// Removes padding, including the invisible kinds that come with pasted text.
 pub(crate) fn trim(cell: &str) -> &str {
     cell.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{200b}' | '\u{feff}'))

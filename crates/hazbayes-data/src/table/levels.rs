@@ -6,7 +6,7 @@ use std::hash::Hash;
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
-use super::{Cells, Table, Text};
+use super::{Cells, Table, Text, spell_date};
 use crate::error::{listed, quoted};
 use crate::{InputError, quote_name};
 
@@ -88,13 +88,20 @@ impl Levels {
     }
 
     /// Distinct numbers as levels, in increasing order.
-    pub(super) fn of_numbers(numbers: &[f64]) -> Self {
+    pub(crate) fn of_numbers(numbers: &[f64]) -> Self {
         let bits = numbers.iter().map(|x| (!x.is_nan()).then_some((x + 0.0).to_bits()));
         let mut levels = Self::intern(bits, |bits| f64::from_bits(bits).to_string());
         let values: Vec<f64> = levels.labels.iter().flat_map(|label| label.parse()).collect();
         let mut order: Vec<usize> = (0..values.len()).collect();
         order.sort_unstable_by(|&a, &b| values[a].total_cmp(&values[b]));
         levels.select(&order);
+        levels
+    }
+
+    /// Distinct dates as levels, in increasing order.
+    pub(crate) fn of_dates(days: &[f64]) -> Self {
+        let mut levels = Self::of_numbers(days);
+        levels.labels = levels.labels.iter().flat_map(|day| day.parse().map(spell_date)).collect();
         levels
     }
 
@@ -152,7 +159,7 @@ impl Table {
     /// A column's distinct cells just as they are written.
     pub(crate) fn labels(&self, name: &str) -> Result<Levels, InputError> {
         match &self.column(name)?.0 {
-            Cells::Numeric(numbers) => Ok(Levels::of_numbers(numbers)),
+            Cells::Numeric(numbers) | Cells::Durations(numbers) => Ok(Levels::of_numbers(numbers)),
             Cells::Text(text) => Ok(Levels::of_text(text)),
             Cells::Factor { levels, codes } => {
                 let codes = codes.iter().map(|code| code.unwrap_or(NO_LEVEL)).collect();
@@ -160,7 +167,7 @@ impl Table {
                 levels.drop_unused();
                 Ok(levels)
             }
-            Cells::Dates(_) => Err(self.dates_error(name)),
+            Cells::Dates(days) => Ok(Levels::of_dates(days)),
         }
     }
 

@@ -2,24 +2,28 @@
 
 mod cell;
 mod column;
+mod dates;
 mod levels;
 mod numbers;
 mod values;
 
 use std::fmt::Display;
+use std::sync::Arc;
 
 pub use cell::DecimalMark;
 #[cfg(any(feature = "csv", feature = "xlsx"))]
 pub(crate) use cell::trim;
-pub(crate) use cell::{parse_any_number, parse_logical};
+pub(crate) use cell::{code_value, means_missing, parse_any_number, parse_logical};
 pub use column::Column;
 pub(crate) use column::{Cells, Text};
+pub use dates::DateOrder;
+pub(crate) use dates::spell_date;
 pub use levels::LevelMerge;
 pub(crate) use levels::{CaseRule, Levels, NO_LEVEL, find_level};
-pub(crate) use values::Values;
+pub(crate) use values::{MOST_UNDECLARED_LEVELS, Values};
 
 use crate::error::listed;
-use crate::{InputError, MAX_COLUMNS, MAX_ROWS};
+use crate::{InputError, MAX_COLUMNS, MAX_ROWS, Reading};
 
 /// Named columns of equal length, which know where they came from.
 ///
@@ -36,7 +40,7 @@ use crate::{InputError, MAX_COLUMNS, MAX_ROWS};
 #[derive(Clone, Debug)]
 pub struct Table {
     source: String,
-    columns: Vec<(String, Column)>,
+    columns: Vec<(String, Arc<Column>)>,
     rows: usize,
     lines: Option<Vec<u32>>,
     /// What the source calls its rows: `line` in a text file, otherwise `row`.
@@ -44,6 +48,9 @@ pub struct Table {
     decimal_mark: Option<DecimalMark>,
     /// Whether the source is of a kind that decimal-comma locales write, where `1.234` may be 1234.
     points_may_group: bool,
+    date_order: Option<DateOrder>,
+    /// What the user should know of how the source was read.
+    pub(crate) readings: Vec<Reading>,
 }
 
 impl Table {
@@ -52,8 +59,8 @@ impl Table {
         source: impl Into<String>,
         columns: impl IntoIterator<Item = (impl Into<String>, Column)>,
     ) -> Result<Self, InputError> {
-        let columns: Vec<(String, Column)> =
-            columns.into_iter().map(|(name, column)| (name.into(), column)).collect();
+        let columns: Vec<(String, Arc<Column>)> =
+            columns.into_iter().map(|(name, column)| (name.into(), column.into())).collect();
         let table = Self {
             source: source.into(),
             rows: columns.first().map_or(0, |(_, column)| column.len()),
@@ -62,6 +69,8 @@ impl Table {
             line_word: "row",
             decimal_mark: None,
             points_may_group: false,
+            date_order: None,
+            readings: Vec::new(),
         };
         check_size(&table.source, table.rows, table.columns.len())?;
         for (name, column) in &table.columns {
@@ -97,7 +106,7 @@ impl Table {
     pub fn with_column(mut self, name: &str, column: Column) -> Result<Self, InputError> {
         self.check_column(name, &column)?;
         self.columns.retain(|(other, _)| other != name);
-        self.columns.push((name.to_owned(), column));
+        self.columns.push((name.to_owned(), column.into()));
         Ok(self)
     }
 
@@ -105,6 +114,27 @@ impl Table {
     pub fn with_decimal_mark(mut self, mark: DecimalMark) -> Self {
         self.decimal_mark = Some(mark);
         self
+    }
+
+    /// Says how dates in text columns are written, where the cells alone leave it open.
+    pub fn with_date_order(mut self, order: DateOrder) -> Self {
+        self.date_order = Some(order);
+        self
+    }
+
+    /// These rows, which are in increasing order. They keep their numbers in messages.
+    ///
+    /// # Panics
+    /// If the table has no such row.
+    pub fn select(&self, rows: &[usize]) -> Self {
+        let select =
+            |(name, column): &(String, Arc<Column>)| (name.clone(), column.select(rows).into());
+        Self {
+            columns: self.columns.iter().map(select).collect(),
+            rows: rows.len(),
+            lines: Some(rows.iter().map(|&row| self.line(row)).collect()),
+            ..self.clone()
+        }
     }
 
     /// Marks the table as read from text with this delimiter.

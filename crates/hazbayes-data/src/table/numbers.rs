@@ -1,18 +1,17 @@
 //! Reading a column as numbers, with one decimal mark for all its cells.
 
 use super::cell::{DecimalMark, looks_like_date, parse_any_number};
+use super::dates::packed_dates;
 use super::{Cells, Table, Text};
 use crate::InputError;
 
-const DATE_ADVICE: &str = "Subtract the start date, to give a duration such as days";
-/// A duration of the right size reads as a date one time in 27, so this many do not by chance.
-const FEWEST_PACKED_DATES: usize = 5;
+const DATE_ADVICE: &str = "Subtract the start date in the formula, as in Surv(end - start, event)";
 
 impl Table {
     /// A column as numbers, with NaN for a missing cell.
     pub fn numbers(&self, name: &str) -> Result<Vec<f64>, InputError> {
         match &self.column(name)?.0 {
-            Cells::Numeric(values) => Ok(values.clone()),
+            Cells::Numeric(values) | Cells::Durations(values) => Ok(values.clone()),
             Cells::Text(text) => {
                 self.parse_numbers(name, text)?.ok_or_else(|| self.not_numbers(name, text))
             }
@@ -26,10 +25,7 @@ impl Table {
     /// A column as times, which are numbers but not dates written like 20200131.
     pub(crate) fn times(&self, name: &str) -> Result<Vec<f64>, InputError> {
         let times = self.numbers(name)?;
-        let mut rows = (0..times.len()).filter(|&row| times[row].is_finite());
-        let are_dates = rows.clone().all(|row| is_packed_date(times[row]))
-            && rows.clone().count() >= FEWEST_PACKED_DATES;
-        match rows.next().filter(|_| are_dates) {
+        match packed_dates(&times).and_then(|days| days.iter().position(|x| x.is_finite())) {
             None => Ok(times),
             Some(row) => {
                 let problem = format!("is a date, like the rest of its column. {DATE_ADVICE}");
@@ -104,17 +100,9 @@ impl Table {
         self.cell_error(name, row, problem)
     }
 
-    pub(super) fn dates_error(&self, name: &str) -> InputError {
+    fn dates_error(&self, name: &str) -> InputError {
         self.error(format!("column `{name}` holds dates, but numbers are needed. {DATE_ADVICE}"))
     }
-}
-
-fn is_packed_date(number: f64) -> bool {
-    let digits = number as u32;
-    number.fract() == 0.0
-        && (1900..2100).contains(&(digits / 10_000))
-        && (1..=12).contains(&(digits / 100 % 100))
-        && (1..=31).contains(&(digits % 100))
 }
 
 fn parse_all(text: &Text, mark: DecimalMark) -> Option<Vec<f64>> {

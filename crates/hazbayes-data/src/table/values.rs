@@ -1,13 +1,15 @@
 //! Deciding whether a column holds numbers or levels.
 
 use super::cell::{looks_like_date, parse_any_number, starts_like_number};
+use super::dates::packed_dates;
 use super::{CaseRule, Cells, LevelMerge, Levels, NO_LEVEL, Table, Text};
+use crate::expression::{Type, Value};
 use crate::{InputError, quote_name};
 
 /// Text with more distinct numbers than this is a measurement with faults, not a set of codes.
 const MOST_NUMERIC_CODES: usize = 12;
 /// Text with more levels than this is more likely an identifier or a note than a factor.
-const MOST_UNDECLARED_LEVELS: usize = 100;
+pub(crate) const MOST_UNDECLARED_LEVELS: usize = 100;
 
 /// A column, converted.
 #[derive(Clone, Debug)]
@@ -68,6 +70,51 @@ impl Table {
         }
     }
 
+    /// A column as numbers, dates or labels, whichever it holds.
+    pub(crate) fn value(
+        &self,
+        name: &str,
+        case: CaseRule,
+        merges: &mut Vec<LevelMerge>,
+    ) -> Result<Value, InputError> {
+        let numbers = match &self.column(name)?.0 {
+            Cells::Dates(days) => return Ok(Value::new(Type::Date, days.clone())),
+            Cells::Factor { .. } => return self.labels(name).map(Value::of_levels),
+            Cells::Text(text) => match self.parse_numbers(name, text)? {
+                Some(numbers) => numbers,
+                None if starts_with_dates(text) => {
+                    return Ok(Value::new(Type::Date, self.dates(name)?));
+                }
+                None => {
+                    let levels = self.tidy_levels(name, Levels::of_text(text), case, merges)?;
+                    return Ok(Value::of_levels(levels));
+                }
+            },
+            _ => self.numbers(name)?,
+        };
+        Ok(match packed_dates(&numbers) {
+            Some(days) => Value::new(Type::Date, days),
+            None => Value::new(Type::Number, numbers),
+        })
+    }
+
+    /// Refuses text that is numbers or dates but for some words, which likely mean "missing".
+    pub(crate) fn refuse_stray_words(&self, name: &str) -> Result<(), InputError> {
+        let Cells::Text(text) = &self.column(name)?.0 else { return Ok(()) };
+        if self.parse_numbers(name, text)?.is_some() {
+            return Ok(());
+        }
+        let levels = Levels::of_text(text);
+        let dates = levels.labels.iter().filter(|label| looks_like_date(label)).count();
+        if 2 * dates > levels.labels.len() {
+            self.dates(name).map(drop)
+        } else if are_faulty_numbers(&levels) {
+            Err(self.not_numbers(name, text))
+        } else {
+            Ok(())
+        }
+    }
+
     /// A column as ordered levels, whatever it holds.
     pub(crate) fn levels(
         &self,
@@ -84,27 +131,41 @@ impl Table {
 
     /// Refuses text that is more likely faulty numbers, dates or identifiers than a factor.
     fn check_is_factor(&self, name: &str, text: &Text, levels: &Levels) -> Result<(), InputError> {
-        let counts = levels.counts();
-        let mostly = |test: &dyn Fn(&str) -> bool| {
-            let passing = levels.labels.iter().zip(&counts).filter(|(label, _)| test(label));
-            2 * passing.map(|(_, count)| count).sum::<usize>() > counts.iter().sum()
-        };
-        let numeric = levels.labels.iter().filter(|label| starts_like_number(label)).count();
         let remedy = format!("If the column holds categories, write factor({})", quote_name(name));
-        if numeric > MOST_NUMERIC_CODES
-            || mostly(&|label| parse_any_number(label).is_some())
-            || mostly(&looks_like_date)
-        {
+        let count = levels.labels.len();
+        if are_faulty_numbers(levels) || mostly(levels, looks_like_date) {
             let mut error = self.not_numbers(name, text);
             if let InputError::Cell { problem, .. } = &mut error {
                 *problem = format!("{problem}. {remedy}");
             }
             Err(error)
-        } else if counts.len() > MOST_UNDECLARED_LEVELS {
-            let count = counts.len();
+        } else if count > MOST_UNDECLARED_LEVELS {
             Err(self.error(format!("column `{name}` has {count} different texts. {remedy}")))
         } else {
             Ok(())
         }
     }
+}
+
+/// Whether most cells pass a test.
+fn mostly(levels: &Levels, test: impl Fn(&str) -> bool) -> bool {
+    let counts = levels.counts();
+    let passing = levels.labels.iter().zip(&counts).filter(|(label, _)| test(label));
+    2 * passing.map(|(_, count)| count).sum::<usize>() > counts.iter().sum()
+}
+
+/// Whether labels are numbers with units or stray words, however many rows hold the words.
+fn are_faulty_numbers(levels: &Levels) -> bool {
+    let count = |test: fn(&str) -> bool| levels.labels.iter().filter(|label| test(label)).count();
+    let is_number = |label: &str| parse_any_number(label).is_some();
+    let words = count(|label| !starts_like_number(label));
+    count(starts_like_number) > MOST_NUMERIC_CODES
+        || mostly(levels, is_number)
+        || (words > 0 && count(is_number) > words)
+}
+
+/// Whether most of the first cells are dates.
+fn starts_with_dates(text: &Text) -> bool {
+    let first: Vec<bool> = text.present().take(25).map(|(_, cell)| looks_like_date(cell)).collect();
+    2 * first.iter().filter(|is_date| **is_date).count() > first.len()
 }

@@ -37,6 +37,14 @@ fn terms_expand_as_in_r() {
         ("a*x - x", "a[q] a[p]:x a[q]:x"),
         ("(x + z):log(x)", "x:log(x) z:log(x)"),
         ("factor(`dose (mg)`)", "dose (mg)[10]"),
+        ("I(x / 10) + sqrt(z) + (x > 30)", "I(x/10) sqrt(z) x > 30[TRUE]"),
+        ("x * strata(b)", "x x:b[v] x:b[w]"),
+        ("x:strata(b)", "x:b[u] x:b[v] x:b[w]"),
+        ("a:strata(b)", "a[q]:b[u] a[q]:b[v] a[q]:b[w]"),
+        (
+            "strata(a, `dose (mg)`) * x",
+            "x x:a[p]:dose (mg)[10] x:a[q]:dose (mg)[2] x:a[q]:dose (mg)[10]",
+        ),
         // R keeps the first cell too, and then cannot estimate the last.
         ("a:b", "a[q]:b[u] a[p]:b[v] a[q]:b[v] a[p]:b[w] a[q]:b[w]"),
     ] {
@@ -86,18 +94,21 @@ fn errors_point_at_the_fault() {
         ("Surv(t) ~ x", "Surv", "fit none"),
         ("Surv(t, d) x", "x", "expected `~`"),
         ("Surv(t, status = 2) ~ x", "status", "`==`"),
-        ("Surv(t, 1 - CNSR) ~ x", "1", "== 0"),
-        ("Surv(t / 365, d) ~ x", "/", "arithmetic"),
+        ("Surv(t, d) ~ x / 10", "/", "I(a / b)"),
+        ("Surv(t, d) ~ a + x > 10", ">", "I()"),
+        ("Surv(t, d) ~ x - 50", "50", "I(x - 50)"),
+        ("Surv(t, d) ~ I(1 < x <= 2)", "<=", "`&`"),
+        ("Surv(t, d) ~ I(a %in% b)", "b", "come values"),
+        ("Surv(t, d) ~ ifelse(a, b)", "ifelse", "2 arguments"),
         ("Surv(a > 1, d) ~ x", "a", "not a comparison"),
         ("Surv(l, r, type=\"interval\") ~ x", "\"interval\"", "interval2"),
-        ("Surv(t, d) ~ âge + sqrt(x)", "sqrt", "functions are"),
+        ("Surv(t, d) ~ âge + tanh(x)", "tanh", "functions are"),
         ("Surv(t, d) ~ blood pressure", "pressure", "backticks"),
         ("Surv(t, d) ~ `x", "`x", "never closed"),
         ("Surv(t, d) ~ x +", "", "column name"),
         ("Surv(t, d) ~ x - 1", "1", "intercept"),
         ("Surv(t, d) ~ x^2", "^", "square"),
         ("Surv(t, d) ~ .", ".", "name them"),
-        ("Surv(t, d) ~ x:strata(g)", ":", "interaction"),
         ("Surv(t, d) ~ dynamic(strata(g))", "dynamic", "only a covariate"),
         ("Surv(t, d) ~ dynamic(x) + varying(x)", "varying", "two kinds"),
     ] {
@@ -125,7 +136,8 @@ fn token_soup() -> impl Strategy<Value = String> {
 }
 
 fn well_formed() -> impl Strategy<Value = String> {
-    let leaves = vec!["a", "b", "x", "1", "log(z)", "factor(x)", "strata(a)"];
+    let leaves =
+        vec!["a", "b", "x", "1", "log(z)", "factor(x)", "strata(a)", "I(x/z)", "I(b == 'u')"];
     let terms = proptest::sample::select(leaves).prop_map(String::from);
     let terms = terms.prop_recursive(4, 12, 2, |inner| {
         (inner.clone(), "[-+:*]", inner, "(dynamic|varying|||)", "(\\^2|||)")

@@ -79,9 +79,12 @@ fn collinearity_does_not_depend_on_origin_or_unit() {
 
 #[test]
 fn tables_check_their_shape() {
-    let uneven = [("a", Column::numeric(vec![1.0])), ("b", Column::dates(2))];
+    let uneven = [("a", Column::numeric(vec![1.0])), ("b", Column::dates(vec![0.0; 2]))];
     refused(Table::new("frame", uneven), &["`b` has 2 values for 1 rows"]);
     refused(Table::new("frame", [("a", Column::factor(vec![], vec![Some(0)]))]), &["no level"]);
-    refused(Table::new("frame", [("a", Column::dates(hazbayes_data::MAX_ROWS + 1))]), &["limit"]);
+    refused(
+        Table::new("frame", [("a", Column::dates(vec![0.0; hazbayes_data::MAX_ROWS + 1]))]),
+        &["limit"],
+    );
     refused(table("x\nten").with_lines(vec![40]).unwrap().numbers("x"), &["row 40"]);
 }

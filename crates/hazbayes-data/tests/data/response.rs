@@ -117,8 +117,10 @@ fn impossible_times_are_listed_or_dropped() {
 fn dates_are_not_times() {
     let formula = "Surv(t, d) ~ 1";
     refused(read(&table("t|d\n2020-01-31|1"), formula), &["\"2020-01-31\" is a date"]);
-    let typed =
-        Table::new("trial", [("t", Column::dates(1)), ("d", Column::logical([Some(true)]))]);
+    let typed = Table::new(
+        "trial",
+        [("t", Column::dates(vec![18_292.0])), ("d", Column::logical([Some(true)]))],
+    );
     refused(read(&typed.unwrap(), formula), &["`t` holds dates"]);
     let packed = "t|d\n20200131|1\n20191201|0\n20200229|1\n19991231|1\n20210704|0";
     refused(read(&table(packed), formula), &["row 1", "\"20200131\" is a date"]);

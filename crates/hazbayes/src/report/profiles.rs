@@ -105,6 +105,10 @@ impl<'a> Variable<'a> {
                 let remark = if is_cut { " A factor's rarer levels are left out." } else { "" };
                 (levels[0].clone(), order.iter().map(|&i| levels[i].clone()).collect(), remark)
             }
+            SourceKind::Dates { quartiles: [lower, median, upper] } => {
+                let remark = " Dates are shown at their lower and upper quartiles.";
+                (median.clone(), vec![lower.clone(), upper.clone()], remark)
+            }
             SourceKind::Numeric { two_values: Some(values), .. } => {
                 (values[0].to_string(), values.map(|value| value.to_string()).to_vec(), "")
             }

@@ -24,7 +24,7 @@ fn column(values: Sexp) -> savvy::Result<Column> {
     let is_date = values.get_class().is_some_and(|classes| classes.contains(&"Date"));
     let present = |code: &i32| (!code.is_na()).then_some(*code);
     Ok(match values.into_typed() {
-        TypedSexp::Real(days) if is_date => Column::dates(days.len()),
+        TypedSexp::Real(days) if is_date => Column::dates(days.to_vec()),
         TypedSexp::Real(numbers) => Column::numeric(numbers.to_vec()),
         TypedSexp::String(cells) => Column::text(cells.iter()),
         TypedSexp::Logical(truths) => {

@@ -1,0 +1,81 @@
+//! Choices made in reading the data, which the user should be able to check.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{listed, quoted};
+
+/// How something in the data was read. It displays as a sentence.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum Reading {
+    /// A text file was not UTF-8.
+    Encoding {
+        /// The encoding that was used.
+        name: String,
+    },
+    /// Durations, or differences of dates, were counted in days.
+    Days {
+        /// The column or expression.
+        name: String,
+    },
+    /// Several values of a column were sorted into events and others.
+    Outcomes {
+        /// The column.
+        name: String,
+        /// The values that are an event, each with its number of rows.
+        events: Vec<(String, usize)>,
+        /// The values that are not, likewise.
+        others: Vec<(String, usize)>,
+    },
+    /// A value listed after `%in%` does not occur.
+    Never {
+        /// The column or expression.
+        name: String,
+        /// The value.
+        value: String,
+    },
+    /// Missing values stood before `%in%`, which is then false and not missing.
+    MissingNotIn {
+        /// The column or expression.
+        name: String,
+        /// The number of missing values.
+        rows: usize,
+    },
+    /// Levels that the other terms determine were given no coefficient.
+    Aliased {
+        /// The coefficients left out.
+        names: Vec<String>,
+    },
+}
+
+impl fmt::Display for Reading {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let counted = |values: &[(String, usize)]| {
+            listed(values.iter().map(|(value, rows)| format!("{} ({rows})", quoted(value))))
+        };
+        match self {
+            Self::Encoding { name } => {
+                write!(f, "Read the file as {name}. If labels look wrong, pass --encoding.")
+            }
+            Self::Days { name } => write!(f, "In `{name}`, time is counted in days."),
+            Self::Outcomes { name, events, others } => write!(
+                f,
+                "In `{name}`, read {} as the event, and {} as no event.",
+                counted(events),
+                counted(others)
+            ),
+            Self::Never { name, value } => write!(f, "`{name}` is never {}.", quoted(value)),
+            Self::MissingNotIn { name, rows } => write!(
+                f,
+                "`{name}` is missing in {rows} of the rows. As in R, %in% is false there, not missing."
+            ),
+            Self::Aliased { names } => write!(
+                f,
+                "Left out {}: the other terms leave nothing to estimate there.",
+                listed(names.iter().map(|name| format!("`{name}`")))
+            ),
+        }
+    }
+}
