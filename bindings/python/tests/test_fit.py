@@ -19,7 +19,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::hazbayes.NoteWarning")
 
 def test_the_summary_agrees_with_the_cox_model(fit):
     summary = fit.summary()
-    assert " ".join(summary.columns) == "mean sd lower upper rhat ess_bulk ess_tail"
+    assert " ".join(summary.columns) == "mean sd lower upper rhat ess_bulk ess_tail mcse"
     # The partial likelihood gives 0.316, with a standard error of 0.173.
     assert summary.loc["sex[male]", "mean"] == pytest.approx(0.316, abs=0.05)
     assert summary.loc["sex[male]", "sd"] == pytest.approx(0.173, abs=0.02)

@@ -7,7 +7,7 @@ print.hazbayes <- function(x, ...) {
 
 summary.hazbayes <- function(object, ...) {
   summary <- object$summary
-  statistics <- c("mean", "sd", "lower", "upper", "rhat", "ess_bulk", "ess_tail")
+  statistics <- c("mean", "sd", "lower", "upper", "rhat", "ess_bulk", "ess_tail", "mcse")
   coefficients <- records_as_frame(summary$coefficients, statistics)
   rownames(coefficients) <- vapply(summary$coefficients, `[[`, "", "name")
   by_interval <- function(curve) {

@@ -51,7 +51,9 @@ mod observation;
 mod prepare;
 #[cfg(any(feature = "csv", feature = "xlsx", feature = "parquet"))]
 mod read;
+mod round_off;
 mod table;
+mod ties;
 
 pub use coding::{Coding, Design, Source, SourceKind};
 pub use cuts::EventTimes;
@@ -73,3 +75,4 @@ pub use prepare::{Account, Dropped, NoEvent, PrepareOptions, Prepared, Reading, 
 #[cfg(any(feature = "csv", feature = "xlsx", feature = "parquet"))]
 pub use read::ReadOptions;
 pub use table::{Column, DateOrder, DecimalMark, LevelMerge, Table};
+pub use ties::{Lattice, Rounded, Rounding, Ties};

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::format::{fixed, wrapped};
 use crate::summary::pareto_note;
-use crate::{Error, Fit, Results};
+use crate::{Error, Fit, Results, Ties};
 
 /// Fits ranked by PSIS-LOO, the best first.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -46,7 +46,8 @@ pub struct Ranked {
     pub converged: bool,
 }
 
-/// Ranks named fits. Each needs its criteria, and all must be fits to the same rows.
+/// Ranks named fits. Each needs its criteria, and all must be fits to the same rows, with tied
+/// times read in the same way.
 pub fn compare(fits: &[(&str, &Fit)]) -> Result<Comparison, Error> {
     Error::unless(fits.len() > 1, "give at least two fits to compare")?;
     let (first_name, first) = fits[0];
@@ -64,6 +65,15 @@ pub fn compare(fits: &[(&str, &Fit)]) -> Result<Comparison, Error> {
         Error::unless(
             rows == first_rows && fit.record.fingerprint == first.record.fingerprint,
             format!("{first_name} and {name} are fits to different data: {detail}"),
+        )?;
+        let (grouped, exact) =
+            if fit.ties() == Ties::Grouped { (name, first_name) } else { (first_name, name) };
+        Error::unless(
+            fit.ties() == first.ties(),
+            format!(
+                "{grouped} reads event times as grouped and {exact} as exact, so their criteria \
+                 are not comparable. Fit both with the same `ties`"
+            ),
         )?;
         entries.push((name, fit.require_criteria(name)?, fit.converged()));
     }

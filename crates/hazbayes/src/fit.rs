@@ -2,13 +2,14 @@
 
 use std::fmt;
 
-use hazbayes_data::{Account, Coding, Dataset, Formula, Prepared, Table, prepare};
+use hazbayes_data::{Account, Coding, Dataset, Formula, Prepared, Rounding, Table, prepare};
 use hazbayes_mcmc::Monitor;
 use hazbayes_models::{Criteria, Model, Posterior, Sampling, criteria_monitored};
 use serde::{Deserialize, Serialize};
 
 use crate::cautions::cautions;
-use crate::{Error, FitOptions, Results, with_threads};
+use crate::positivity::{Constrained, constrained};
+use crate::{Error, FitOptions, Results, ties, with_threads};
 
 /// γ's prior and posterior are compared over this many equal parts of `[0, 1]`.
 const GAMMA_BINS: usize = 20;
@@ -44,6 +45,11 @@ pub(crate) struct Record {
     pub(crate) criteria: Option<Criteria>,
     /// A checksum of the responses, weights and subjects.
     pub(crate) fingerprint: u32,
+    /// How event times were grouped, unless they were read as exact.
+    #[serde(default)]
+    pub(crate) rounding: Option<Rounding>,
+    #[serde(default)]
+    pub(crate) constrained: Vec<Constrained>,
     /// Notes that take the rows to work out. A saved fit has none.
     #[serde(skip)]
     pub(crate) cautions: Vec<String>,
@@ -60,7 +66,8 @@ impl Fit {
     ) -> Result<Self, Error> {
         options.validate()?;
         with_threads(options.threads, || {
-            let dataset = &data.dataset;
+            let (dataset, rounding) = ties::read(&data.dataset, options.ties);
+            let dataset = &*dataset;
             let model = Model::new(dataset, options.grid(dataset)?, options.spec(data)?)?;
             let posterior = model.sample(&options.sampling, monitor)?;
             let criteria =
@@ -74,8 +81,10 @@ impl Fit {
                 two_values: dataset.covariates().iter().map(|column| two_values(column)).collect(),
                 gamma_prior: model.induced_gamma_prior(GAMMA_BINS, options.sampling.seed),
                 criteria: criteria.transpose()?,
-                fingerprint: fingerprint(dataset),
-                cautions: cautions(dataset),
+                fingerprint: fingerprint(&data.dataset),
+                rounding,
+                constrained: constrained(&posterior, dataset),
+                cautions: cautions(dataset, options.ties),
             };
             Ok(Self { record, posterior })
         })
@@ -131,7 +140,7 @@ impl Fit {
     /// This fit with its criteria, computed from the data that it was fitted to.
     pub fn with_criteria(mut self, data: &Dataset, monitor: &dyn Monitor) -> Result<Self, Error> {
         Error::unless(self.was_fitted_to(data), "these are not the data that were fitted")?;
-        let criteria = || Ok(criteria_monitored(&self.posterior, data, monitor)?);
+        let criteria = || Ok(criteria_monitored(&self.posterior, &self.as_fitted(data), monitor)?);
         self.record.criteria = Some(with_threads(None, criteria)?);
         Ok(self)
     }

@@ -38,6 +38,7 @@ mod format;
 mod options;
 mod output;
 mod parse;
+mod positivity;
 mod predict;
 mod report;
 mod results;
@@ -46,6 +47,7 @@ mod settings;
 mod summary;
 mod sweep;
 mod threads;
+mod ties;
 
 pub use compare::{Comparison, Ranked, compare};
 pub use draws::NamedDraws;
@@ -55,7 +57,8 @@ pub use fit::{Fit, fit};
 pub use hazbayes_data::ReadOptions;
 pub use hazbayes_data::{
     Account, Coding, Column, Dataset, Effect, Example, Expression, Formula, InputError,
-    PrepareOptions, Prepared, Table, example, examples, prepare, quote_name,
+    PrepareOptions, Prepared, Rounded, Rounding, Table, Ties, example, examples, prepare,
+    quote_name,
 };
 pub use hazbayes_mcmc::{Monitor, Progress};
 pub use hazbayes_models::{

@@ -1,6 +1,6 @@
 //! The options of a fit.
 
-use hazbayes_data::{Dataset, Grid, MAX_INTERVALS, PrepareOptions, Prepared};
+use hazbayes_data::{Dataset, Grid, MAX_INTERVALS, PrepareOptions, Prepared, Ties};
 use hazbayes_mcmc::{MAX_STORED_VALUES, RunError};
 use hazbayes_models::{
     Bounds, Constraint, MAX_CHAINS, ModelSpec, Power, Priors, Sampling, StepPrior,
@@ -28,6 +28,8 @@ pub struct FitOptions {
     pub cuts: Option<Grid>,
     /// The number of intervals, in place of `cuts`.
     pub intervals: Option<usize>,
+    /// How recorded event times are read.
+    pub ties: Ties,
     /// Where the hazard must be positive when γ > 0.
     pub constraint: Constraint,
     /// The priors.
@@ -54,6 +56,8 @@ settings! { FitOptions, |options, text|
             => options.cuts = Some(parse::cuts(text)?);
         "intervals" "K" "The number of intervals, which then hold equal shares of the events"
             => options.intervals = Some(parse::count(text, 1..=MAX_INTERVALS)?);
+        "ties" "HOW" "How event times are read: grouped into periods, exact, or auto (default) to group where it matters"
+            => options.ties = parse::word(text)?;
         "constraint" "WHERE" "Where the hazard must be positive at gamma > 0: at-risk (default) or all"
             => options.constraint = parse::word(text)?;
         "criteria" "" "Also give LPML, DIC, WAIC and PSIS-LOO"
@@ -142,7 +146,7 @@ impl FitOptions {
 
     pub(crate) fn grid(&self, data: &Dataset) -> Result<Grid, Error> {
         match (&self.cuts, self.intervals) {
-            (Some(grid), _) => Ok(grid.clone()),
+            (Some(grid), _) => Ok(grid.aligned_with(data)),
             (None, Some(intervals)) => {
                 Grid::with_intervals(data, intervals).map_err(Error::invalid)
             }

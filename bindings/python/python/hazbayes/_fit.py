@@ -16,7 +16,7 @@ from ._notes import warn
 from ._options import PredictOptions, to_json
 from ._plot import Plot
 
-STATISTICS = ["mean", "sd", "lower", "upper", "rhat", "ess_bulk", "ess_tail"]
+STATISTICS = ["mean", "sd", "lower", "upper", "rhat", "ess_bulk", "ess_tail", "mcse"]
 COLUMNS = ["row", "time", "mean", "lower", "upper", "extrapolated", "negative_draws"]
 
 
@@ -71,7 +71,7 @@ class Fit:
         """Summarise each constant coefficient, by name; for the others see `curves`.
 
         The columns are `mean`, `sd`, `lower` and `upper` (the 95% credible interval), `rhat`,
-        `ess_bulk` and `ess_tail`.
+        `ess_bulk`, `ess_tail` and `mcse` (the Monte Carlo standard error of the mean).
         """
         rows = pd.DataFrame(self._summary["coefficients"], columns=["name", *STATISTICS])
         return rows.set_index("name").astype(float)

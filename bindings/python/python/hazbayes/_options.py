@@ -14,6 +14,7 @@ class FitOptions(TypedDict, total=False):
     effects: Literal["constant", "varying", "dynamic"]
     cuts: Iterable[float] | None
     intervals: int | None
+    ties: Literal["auto", "grouped", "exact"]
     constraint: Literal["at-risk", "all"]
     criteria: bool
     baseline_prior: str

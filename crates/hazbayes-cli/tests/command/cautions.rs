@@ -11,12 +11,17 @@ fn notes(time: fn(usize) -> usize, group: fn(usize) -> usize, terms: &str) -> St
 }
 
 #[test]
-fn heavy_ties_are_noted_whichever_way_times_were_rounded() {
-    // Ten events at each time: the mean of 9/40, 9/30, 9/20 and 9/10.
-    assert!(notes(|i| 1 + i / 10, |_| 0, "x").contains("with 47% of those at risk"));
-    assert!(notes(|i| i / 10, |_| 0, "x").contains("with 47% of those at risk"));
-    assert_eq!(notes(|i| 1 + i, |_| 0, "x"), "");
-    assert_eq!(Folder::new().ending(0, CHANNING).1, "");
+fn tied_times_are_grouped_and_said_to_be_and_readings_do_not_mix() {
+    let folder = Folder::new();
+    folder.write("a.csv", csv("t,d,x", (0..80).map(|i| format!("{},1,{}", 1 + i / 20, i % 2))));
+    let fit = "fit a.csv --formula 'Surv(t, d) ~ x'";
+    let (text, notes) = folder.ending(0, &format!("{fit} --out grouped.fit"));
+    assert!(text.contains("the period of length 1 that ends at") && !notes.contains("tied"));
+    assert_eq!(folder.json(fit)["ties"], "grouped");
+    let (text, notes) = folder.ending(0, &format!("{fit} --ties exact --out exact.fit"));
+    assert!(text.contains("read as exact") && notes.contains("heavily tied"), "{notes}");
+    folder.refuses("compare exact.fit grouped.fit", "grouped.fit reads event times as grouped");
+    assert_eq!(folder.json(CHANNING)["ties"], "exact");
 }
 
 #[test]

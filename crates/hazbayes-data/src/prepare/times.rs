@@ -3,7 +3,7 @@
 use super::{NoEvent, PrepareOptions, event};
 use crate::error::listed;
 use crate::formula::Response;
-use crate::{Expression, InputError, Observation, ObservationError, Table};
+use crate::{Expression, InputError, Observation, ObservationError, Table, round_off};
 
 /// Why a row is not used.
 #[derive(Clone, Copy, PartialEq)]
@@ -36,8 +36,8 @@ impl<'a> Times<'a> {
             |time: &'a Expression| table.times(time.name()).map(|times| (time.name(), times));
         let (Response::Followed { entry, exit: time, .. }
         | Response::Interval { entry, left: time, .. }) = response;
-        let (entry, time) = (entry.as_ref().map(named).transpose()?, named(time)?);
-        let outcome = match response {
+        let (mut entry, mut time) = (entry.as_ref().map(named).transpose()?, named(time)?);
+        let mut outcome = match response {
             Response::Followed { .. } if matches!(options.no_event, NoEvent::Code(_)) => {
                 return Err(table.error("--no-event applies only with type=\"interval2\""));
             }
@@ -49,6 +49,9 @@ impl<'a> Times<'a> {
                 Outcome::RightEnds((right, right_ends(table, right, &time.1, options.no_event)?))
             }
         };
+        let right = if let Outcome::RightEnds(right) = &mut outcome { Some(right) } else { None };
+        let columns = entry.iter_mut().chain([&mut time]).chain(right);
+        round_off::merge(&mut columns.map(|(_, times)| times).collect::<Vec<_>>());
         Ok(Self { entry, time, outcome })
     }
 

@@ -11,3 +11,4 @@ mod numbers;
 mod observations;
 mod response;
 mod support;
+mod ties;

@@ -1,18 +1,19 @@
 //! A methods paragraph for the user to adapt.
 
 use hazbayes_data::Effect;
-use hazbayes_mcmc::{ESS_TARGET, RHAT_LIMIT};
 use hazbayes_models::Sampler;
 
 use super::Report;
-use crate::FitSummary;
 use crate::format::{counted, listed, plain};
+use crate::summary::convergence_for_methods;
+use crate::{FitSummary, ties};
 
 impl Report<'_> {
     /// What was done, worded for the methods section of a paper.
     pub fn methods(&self) -> String {
         let summary = &self.summary;
-        [data(summary), model(summary), priors(summary), sampling(summary)].concat().join(" ")
+        let sampling = sampling(summary, convergence_for_methods(self.fit).join(" "));
+        [data(summary), model(summary), priors(summary), sampling].concat().join(" ")
     }
 }
 
@@ -34,6 +35,10 @@ fn data(summary: &FitSummary) -> Vec<String> {
         let reasons = listed(data.dropped.iter().map(|rows| rows.reason.replace('`', "")));
         sentences.push(format!("We excluded {dropped} ({reasons})."));
     }
+    sentences.extend(summary.rounding.as_ref().map(|rounding| {
+        let period = ties::period_in_words(rounding);
+        format!("Event times were treated as grouped: each event was taken to lie in {period}.")
+    }));
     if data.delayed_entry > 0 {
         sentences.push(
             "The likelihood was conditioned on survival to each observation's entry time.".into(),
@@ -98,17 +103,12 @@ fn priors(summary: &FitSummary) -> Vec<String> {
     sentences
 }
 
-fn sampling(summary: &FitSummary) -> Vec<String> {
+fn sampling(summary: &FitSummary, convergence: String) -> Vec<String> {
     let model = &summary.model;
     let sampler = match model.sampler {
         Sampler::Arms => "adaptive rejection Metropolis sampling",
         Sampler::Auto => "Markov chain Monte Carlo",
     };
-    let criteria = format!(
-        "rank-normalised R-hat at most {RHAT_LIMIT}, and bulk and tail effective sample sizes of \
-         at least {ESS_TARGET}, for the coefficients and the baseline hazard"
-    );
-    let verdict = if summary.converged { "met" } else { "DID NOT meet" };
     vec![
         format!(
             "The posterior was sampled by {sampler} in hazbayes {}, keeping {} of {} after warm-up \
@@ -118,7 +118,7 @@ fn sampling(summary: &FitSummary) -> Vec<String> {
             counted(model.draws, "draw"),
             model.seed
         ),
-        format!("Sampling {verdict} the criteria for convergence: {criteria}."),
+        convergence,
         "Coefficients are given as posterior means with equal-tailed 95% credible intervals."
             .into(),
     ]

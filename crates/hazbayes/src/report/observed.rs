@@ -14,8 +14,10 @@ const ENOUGH_AT_RISK: f64 = 10.0;
 
 pub(super) fn observed(report: &Report) -> Drawn {
     let data = report.data.ok_or_else(|| Error::invalid("there are no data to plot"))?;
+    let recorded_as_bracketed = data.observations().iter().any(|row| row.is_bracketed());
+    let data = &*report.fit.as_fitted(data);
     let is_bracketed = data.observations().iter().any(|row| row.is_bracketed());
-    let name = if is_bracketed { "Turnbull" } else { "Kaplan-Meier" };
+    let name = if recorded_as_bracketed { "Turnbull" } else { "Kaplan-Meier" };
     let scales = &report.structure().scales;
     let axis = Axis::new(TIME).range(report.given.unwrap_or(scales.first_entry), scales.last_time);
 

@@ -5,14 +5,16 @@ mod notes;
 mod priors;
 mod reference;
 mod text;
+mod verdict;
 
 pub use gamma::GammaSummary;
-use hazbayes_data::{Account, Effect};
-use hazbayes_mcmc::Summary;
+use hazbayes_data::{Account, Effect, Rounding, Ties};
+use hazbayes_mcmc::{Summary, mcse_mean};
 use hazbayes_models::{Constraint, Criteria, Parameter, Power, Priors, Sampler, Structure};
 pub(crate) use notes::{describe, pareto_note};
 pub use reference::{ReferenceEffect, ReferenceEffects};
 use serde::Serialize;
+pub(crate) use verdict::convergence_for_methods;
 
 use crate::Fit;
 
@@ -27,6 +29,11 @@ pub struct FitSummary {
     pub dropped_rows: usize,
     /// Rows that are not right-censored.
     pub events: usize,
+    /// How event times were read: grouped or exact.
+    pub ties: Ties,
+    /// The periods into which they were grouped, if they were.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rounding: Option<Rounding>,
     /// The interior cuts.
     pub cuts: Vec<f64>,
     /// Whether every quantity meets its convergence check.
@@ -73,11 +80,15 @@ pub struct Statistics {
     pub ess_bulk: f64,
     /// The tail effective sample size.
     pub ess_tail: f64,
+    /// The Monte Carlo standard error of the mean.
+    pub mcse: f64,
 }
 
-impl From<&Summary> for Statistics {
-    fn from(&Summary { mean, sd, lower, upper, rhat, ess_bulk, ess_tail, .. }: &Summary) -> Self {
-        Self { mean, sd, lower, upper, rhat, ess_bulk, ess_tail }
+impl Statistics {
+    /// From a quantity's summary and its draws.
+    pub(crate) fn new(summary: &Summary, draws: &[f64], chains: usize) -> Self {
+        let &Summary { mean, sd, lower, upper, rhat, ess_bulk, ess_tail, .. } = summary;
+        Self { mean, sd, lower, upper, rhat, ess_bulk, ess_tail, mcse: mcse_mean(draws, chains) }
     }
 }
 
@@ -132,6 +143,8 @@ pub struct Curve {
     pub ess_bulk: Vec<f64>,
     /// The tail effective sample size in each interval.
     pub ess_tail: Vec<f64>,
+    /// The Monte Carlo standard error of the mean in each interval.
+    pub mcse: Vec<f64>,
     /// The probability of each number of pieces, from 1 to the number of intervals.
     pub pieces: Vec<f64>,
     /// The probability of a jump at each cut.
@@ -194,7 +207,10 @@ impl Fit {
             if spec.effect(j) == Effect::Constant {
                 let summary = self.posterior.coefficient_summary(j, 0);
                 let hazard_ratio = proportional.then(|| Interval::exponentiating(summary));
-                coefficients.push(Coefficient { name, posterior: summary.into(), hazard_ratio });
+                let (draws, chains) =
+                    (self.posterior.coefficient(j, 0), self.posterior.draws().chains());
+                let posterior = Statistics::new(summary, draws, chains);
+                coefficients.push(Coefficient { name, posterior, hazard_ratio });
             } else {
                 curves.push(self.curve(j, name));
             }
@@ -205,9 +221,11 @@ impl Fit {
             rows: account.rows,
             dropped_rows: account.dropped_rows(),
             events: account.events,
+            ties: self.ties(),
+            rounding: self.record.rounding,
             cuts: grid.cuts().to_vec(),
             converged: self.converged(),
-            verdict: notes::verdict(self),
+            verdict: verdict::verdict(self),
             coefficients,
             curves,
             gamma: GammaSummary::of(self),
@@ -238,6 +256,11 @@ impl Fit {
             rhat: each(|level| level.rhat),
             ess_bulk: each(|level| level.ess_bulk),
             ess_tail: each(|level| level.ess_tail),
+            mcse: (0..grid.intervals())
+                .map(|k| {
+                    mcse_mean(self.posterior.coefficient(j, k), self.posterior.draws().chains())
+                })
+                .collect(),
             constant_probability: jumps.pieces[0],
             mean_pieces: 1.0 + jumps.probability.iter().sum::<f64>(),
             pieces: jumps.pieces,

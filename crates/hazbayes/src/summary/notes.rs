@@ -1,44 +1,10 @@
-//! The verdict on convergence, and what else a reader of the summary should know.
+//! What a reader of the summary should know.
 
-use hazbayes_mcmc::{Check, ESS_TARGET, RHAT_LIMIT};
-use hazbayes_models::{Criteria, MAX_ITERATIONS, Parameter};
+use hazbayes_mcmc::Check;
+use hazbayes_models::{Criteria, Parameter};
 
-use crate::format::{counted, fixed, plain, significant};
-use crate::{Fit, FitSummary};
-
-pub(super) fn verdict(fit: &Fit) -> String {
-    let (posterior, structure) = (&fit.posterior, fit.posterior.structure());
-    let Some((parameter, worst)) = posterior.worst_unconverged() else {
-        let all = posterior.parameters().iter().zip(posterior.summaries());
-        let main = all.filter(|(parameter, _)| structure.check(**parameter) == Check::Full);
-        let (rhat, ess) = main.fold((0.0, f64::INFINITY), |(rhat, ess), (_, summary)| {
-            (summary.rhat.max(rhat), summary.ess_bulk.min(summary.ess_tail).min(ess))
-        });
-        return format!(
-            "Converged: R-hat is at most {rhat:.3} (limit {RHAT_LIMIT}) and ESS at least {ess:.0} \
-             (target {ESS_TARGET})."
-        );
-    };
-    let (limit, target) = structure.check(parameter).limits();
-    let remedy = match fit.sampling().draws {
-        Some(_) => format!(
-            "Ask for more `draws`, or leave them unset to sample until convergence or the cap of \
-             {MAX_ITERATIONS} iterations a chain."
-        ),
-        None => format!(
-            "Sampling stopped at the cap of {MAX_ITERATIONS} iterations a chain; set `draws` and \
-             `thin` to go further, or simplify the model."
-        ),
-    };
-    format!(
-        "NOT CONVERGED, so do not rely on these results. The worst is {}, with R-hat {} (limit \
-         {limit}), bulk ESS {} and tail ESS {} (target {target}). {remedy}",
-        describe(fit, parameter),
-        significant(worst.rhat, 4),
-        fixed(worst.ess_bulk, 0),
-        fixed(worst.ess_tail, 0),
-    )
-}
+use crate::format::{counted, plain};
+use crate::{Fit, FitSummary, ties};
 
 /// A sampled quantity in words.
 pub(crate) fn describe(fit: &Fit, parameter: Parameter) -> String {
@@ -67,6 +33,10 @@ pub(crate) fn describe(fit: &Fit, parameter: Parameter) -> String {
 pub(super) fn notes(fit: &Fit, summary: &FitSummary) -> Vec<String> {
     let mut notes = summary.data.notes();
     notes.extend_from_slice(&fit.record.cautions);
+    notes.extend(summary.rounding.as_ref().and_then(ties::note));
+    let names = fit.names();
+    notes
+        .extend(fit.record.constrained.iter().filter_map(|held| held.note(&fit.posterior, &names)));
     let intervals = summary.cuts.len() + 1;
     if let Some(asked) = fit.record.intervals_asked.filter(|&asked| asked > intervals) {
         notes.push(format!(

@@ -4,13 +4,18 @@ use hazbayes_data::Effect;
 use hazbayes_models::{Criteria, ModelSpec, Power, Sampler};
 use hazbayes_report::Table;
 
-use crate::format::{counted, estimate, fixed, interval, listed, plain, printable, wrapped};
-use crate::{Curve, FitSummary, GammaSummary, Interval, ReferenceEffects, Results, Statistics};
+use crate::format::{
+    counted, estimate, fixed, interval, listed, plain, printable, significant, wrapped,
+};
+use crate::{
+    Curve, FitSummary, GammaSummary, Interval, ReferenceEffects, Results, Statistics, ties,
+};
 
 /// A longer curve is shown at this many evenly spaced intervals.
 const MOST_CURVE_ROWS: usize = 16;
 const LABEL_WIDTH: usize = 10;
-const STATISTICS: [&str; 6] = ["mean", "sd", "95% interval", "R-hat", "bulk ESS", "tail ESS"];
+const STATISTICS: [&str; 7] =
+    ["mean", "sd", "95% interval", "R-hat", "bulk ESS", "tail ESS", "MCSE"];
 
 pub(super) fn title(spec: &ModelSpec) -> String {
     match spec.gamma {
@@ -60,6 +65,9 @@ impl FitSummary {
         let by = if model.sampler == Sampler::Arms { " by ARMS" } else { "" };
         let (chains, draws) = (counted(model.chains, "chain"), counted(model.draws, "draw"));
         let mut overview = vec![("Formula", vec![self.formula.clone()]), ("Data", self.counts())];
+        if self.data.exact > 0 {
+            overview.push(("Ties", vec![ties::in_words(self.rounding.as_ref())]));
+        }
         if !model.strata.is_empty() {
             overview.push((
                 "Strata",
@@ -157,7 +165,7 @@ impl Interval {
     }
 }
 
-fn statistics(of: &Statistics) -> [String; 6] {
+fn statistics(of: &Statistics) -> [String; 7] {
     [
         estimate(of.mean),
         estimate(of.sd),
@@ -165,6 +173,7 @@ fn statistics(of: &Statistics) -> [String; 6] {
         fixed(of.rhat, 3),
         fixed(of.ess_bulk, 0),
         fixed(of.ess_tail, 0),
+        significant(of.mcse, 2),
     ]
 }
 
