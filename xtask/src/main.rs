@@ -1,7 +1,9 @@
 //! Jobs for those who check or develop hazbayes. Run them with `cargo xtask`.
 
+mod audit;
 mod bench;
 mod calibrate;
+mod coverage;
 mod document;
 mod progress;
 mod tables;
@@ -18,6 +20,10 @@ enum Task {
     ReproduceTables(tables::Arguments),
     /// Check every sampler by simulation-based calibration
     Calibrate(calibrate::Arguments),
+    /// Hold default fits to real data against R's survival package; needs Rscript and KMsurv
+    Audit(audit::Arguments),
+    /// Measure the coverage of default intervals on hard baselines
+    Coverage(coverage::Arguments),
     /// Time the command on each model and observation scheme, small and large
     Bench(bench::Arguments),
 }
@@ -26,6 +32,8 @@ fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::ReproduceTables(arguments) => tables::run(&arguments),
         Task::Calibrate(arguments) => calibrate::run(&arguments),
+        Task::Audit(arguments) => audit::run(&arguments),
+        Task::Coverage(arguments) => coverage::run(&arguments),
         Task::Bench(arguments) => bench::run(&arguments),
     };
     match outcome {

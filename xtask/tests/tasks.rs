@@ -64,3 +64,10 @@ fn calibration_fails_when_a_term_is_removed() {
     assert!(status == Some(1) && text.contains("FAILED"), "{text}");
     assert!(out.path().join("gamma0-late-auto.svg").is_file());
 }
+
+#[test]
+fn coverage_is_measured_for_the_chosen_cells() {
+    let out = tempfile::tempdir().unwrap();
+    let (status, text) = run("coverage --only rounded-small --replications 20", out.path());
+    assert!(status == Some(0) && text.contains("RMST(10)") && !text.contains("cured"), "{text}");
+}

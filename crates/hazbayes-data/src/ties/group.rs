@@ -17,7 +17,8 @@ impl Lattice {
         let mut order: Vec<usize> = (0..rows.len()).collect();
         if data.subjects().is_some() || rows.iter().any(|row| row.entry() > 0.0) {
             // Times are not negative, so their bits sort as they do.
-            order.sort_by_cached_key(|&i| (rows[i].entry().to_bits(), rows[i].last().to_bits()));
+            let key = |row: Observation| [row.entry(), row.last(), row.right()].map(f64::to_bits);
+            order.sort_by_cached_key(|&i| key(rows[i]));
         }
         // Where rows' ends have moved, so that the rows which continue them can follow. Without
         // ids, any row that starts where another ends is taken to continue it.

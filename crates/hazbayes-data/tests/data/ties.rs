@@ -35,7 +35,7 @@ fn merged(times: &[f64]) -> Vec<f64> {
 
 /// Times that are on no lattice.
 fn scattered(count: u32) -> Vec<f64> {
-    (1..=count).map(|i| (f64::from(i) * 1.618_034).sin().abs().sqrt() * 10.0).collect()
+    (1..=count).map(|i| (f64::from(i).sin().abs() * 1e4).fract() * 10.0).collect()
 }
 
 #[test]
@@ -177,8 +177,11 @@ proptest! {
         prop_assume!(whole.observations().iter().any(|row| row.right() > row.entry() && row.has_event()));
         prop_assert_eq!(&Ties::Grouped.lattice(&split), &lattice);
         let Some(lattice) = lattice else { return Ok(()) };
-        let (whole, split) = (ends(&lattice.group(&whole)), ends(&lattice.group(&split)));
-        for (whole, halves) in whole.iter().zip(split.chunks(2)) {
+        let (whole, split) = (lattice.group(&whole), lattice.group(&split));
+        prop_assert_eq!(whole.events(), split.events());
+        let (whole, split) = (ends(&whole), ends(&split));
+        let pairs = whole.iter().zip(split.chunks(2)).zip(&rows);
+        for ((whole, halves), _) in pairs.filter(|(_, row)| row.1 > 0) {
             prop_assert_eq!(halves[0][1], halves[1][0]);
             prop_assert_eq!(*whole, [halves[0][0], halves[1][1], halves[1][2]]);
         }

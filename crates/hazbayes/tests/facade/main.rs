@@ -1,5 +1,8 @@
 //! Tests of the library through its public interface.
 
+mod cohorts;
 mod options;
 mod report;
 mod saved;
+mod ties;
+mod verdicts;
