@@ -171,7 +171,7 @@ proptest! {
         });
         let subjects = (0..2 * rows.len() as u32).map(|row| row / 2).collect();
         let split = data(&halves.collect::<Vec<_>>()).with_subjects(subjects).unwrap();
-        let whole = data(&whole);
+        let whole = data(&whole).with_subjects((0..rows.len() as u32).collect()).unwrap();
         let lattice = Ties::Grouped.lattice(&whole);
         // Events that are all at 0 take their period from the other rows' times.
         prop_assume!(whole.observations().iter().any(|row| row.right() > row.entry() && row.has_event()));
