@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::fs::{self, File, TryLockError};
-use std::io::{self, Read, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::sync::Mutex;
@@ -16,7 +16,8 @@ use serde::{Deserialize, Serialize};
 use crate::study::{Job, Replication};
 use crate::{Design, MAX_FITS, Study, StudyResults, require};
 
-const FORMAT_VERSION: u32 = 1;
+/// Version 1 has the same lines, from fits under the defaults of hazbayes 0.1.0.
+const FORMAT_VERSION: u32 = 2;
 /// Longer lists in messages are cut short.
 const MOST_NAMED: usize = 20;
 
@@ -95,6 +96,9 @@ impl Study {
         monitor: &dyn Monitor,
     ) -> Result<usize, Error> {
         let path = folder.join(format!("shard-{}-of-{}.jsonl", shard.index, shard.count));
+        if !path.exists() {
+            refuse_older_shards(folder)?;
+        }
         let open = || File::options().read(true).append(true).create(true).open(&path);
         let mut file = fs::create_dir_all(folder)
             .and_then(|()| open())
@@ -116,14 +120,17 @@ impl Study {
             )?;
             finished.extend(replications.iter().map(|replication| replication.job));
         }
+        let jobs: Vec<Job> =
+            self.jobs().filter(|job| shard.holds(job) && !finished.contains(job)).collect();
+        if !jobs.is_empty() {
+            refuse_older_shards(folder)?;
+        }
 
         let failed = |source| Error::Write { path: path.clone(), source };
         file.set_len(kept.len() as u64).map_err(failed)?;
         if kept.is_empty() {
             append(&file, &self.header(shard)).map_err(failed)?;
         }
-        let jobs: Vec<Job> =
-            self.jobs().filter(|job| shard.holds(job) && !finished.contains(job)).collect();
         let writer = Mutex::new(&file);
         let save = |replication| {
             append(&writer.lock().expect("writing does not panic"), &replication).map_err(failed)
@@ -150,11 +157,7 @@ impl Study {
     }
 
     fn gather(&self, folder: &Path) -> Result<Vec<Replication>, Error> {
-        let entries = fs::read_dir(folder)
-            .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-        let mut paths: Vec<PathBuf> = entries.map_err(|error| unusable(folder, error))?;
-        paths.retain(|path| path.extension().is_some_and(|extension| extension == "jsonl"));
-        paths.sort();
+        let paths = shard_files(folder).map_err(|error| unusable(folder, error))?;
         let (mut shards, mut found, mut problems) =
             (BTreeMap::<Shard, &Path>::new(), BTreeMap::new(), Vec::new());
         for path in &paths {
@@ -184,6 +187,15 @@ impl Study {
             shards.insert(shard, path);
             found
                 .extend(replications.into_iter().map(|replication| (replication.job, replication)));
+        }
+        let (older, current): (Vec<&Path>, Vec<&Path>) =
+            shards.values().partition(|path| is_older(path));
+        if let (Some(older), Some(current)) = (older.first(), current.first()) {
+            problems.push(format!(
+                "{} was run under the defaults of hazbayes 0.1.0, and {} was not",
+                older.display(),
+                current.display()
+            ));
         }
         let count = shards.keys().next().map(|shard| shard.count);
         problems.extend(count.is_none().then(|| "there are no shards of this design".into()));
@@ -246,6 +258,33 @@ impl Study {
         };
         Ok((header.shard, lines.enumerate().map(replication).collect::<Result<_, _>>()?))
     }
+}
+
+fn shard_files(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let entries = fs::read_dir(folder)?.map(|entry| Ok(entry?.path()));
+    let mut paths = entries.collect::<io::Result<Vec<_>>>()?;
+    paths.retain(|path| path.extension().is_some_and(|extension| extension == "jsonl"));
+    paths.sort();
+    Ok(paths)
+}
+
+/// Whether a file starts as a shard of an earlier version does.
+fn is_older(path: &Path) -> bool {
+    let line = File::open(path).ok().and_then(|file| BufReader::new(file).lines().next()?.ok());
+    let header = line.and_then(|line| serde_json::from_str::<Header>(&line).ok());
+    header.is_some_and(|header| header.hazbayes_study < FORMAT_VERSION)
+}
+
+/// Keeps fits under two sets of defaults out of one study's results.
+fn refuse_older_shards(folder: &Path) -> Result<(), Error> {
+    require(
+        !shard_files(folder).unwrap_or_default().iter().any(|path| is_older(path)),
+        format!(
+            "the study in {} was begun by hazbayes 0.1.0, whose default grid, priors and reading \
+             of ties differ; finish it with that version, or run it afresh in a new folder",
+            folder.display()
+        ),
+    )
 }
 
 /// Leaves out a last line that was cut off while being written.

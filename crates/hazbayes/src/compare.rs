@@ -4,9 +4,9 @@ use hazbayes_models::{Criteria, Pointwise, total_and_error};
 use hazbayes_report::Table;
 use serde::Serialize;
 
-use crate::format::{fixed, wrapped};
+use crate::format::{counted, fixed, wrapped};
 use crate::summary::pareto_note;
-use crate::{Error, Fit, Results, Ties};
+use crate::{Error, Fit, Results};
 
 /// Fits ranked by PSIS-LOO, the best first.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -66,13 +66,17 @@ pub fn compare(fits: &[(&str, &Fit)]) -> Result<Comparison, Error> {
             rows == first_rows && fit.record.fingerprint == first.record.fingerprint,
             format!("{first_name} and {name} are fits to different data: {detail}"),
         )?;
-        let (grouped, exact) =
-            if fit.ties() == Ties::Grouped { (name, first_name) } else { (first_name, name) };
+        let reading = |fit: &Fit| match &fit.record.rounding {
+            Some(rounding) => format!("grouped into {}", counted(rounding.periods, "period")),
+            None => "exact".into(),
+        };
         Error::unless(
-            fit.ties() == first.ties(),
+            fit.record.rounding == first.record.rounding,
             format!(
-                "{grouped} reads event times as grouped and {exact} as exact, so their criteria \
-                 are not comparable. Fit both with the same `ties`"
+                "{first_name} reads event times as {} and {name} as {}, so their criteria are not \
+                 comparable. Fit both with the same `ties`",
+                reading(first),
+                reading(fit)
             ),
         )?;
         entries.push((name, fit.require_criteria(name)?, fit.converged()));

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use hazbayes_data::{Account, Coding, Dataset, Formula, Prepared, Rounding, Table, prepare};
+use hazbayes_data::{Account, Coding, Dataset, Formula, Prepared, Rounding, Table, Ties, prepare};
 use hazbayes_mcmc::Monitor;
 use hazbayes_models::{Criteria, Model, Posterior, Sampling, criteria_monitored};
 use serde::{Deserialize, Serialize};
@@ -45,6 +45,8 @@ pub(crate) struct Record {
     pub(crate) criteria: Option<Criteria>,
     /// A checksum of the responses, weights and subjects.
     pub(crate) fingerprint: u32,
+    #[serde(default)]
+    pub(crate) ties_asked: Ties,
     /// How event times were grouped, unless they were read as exact.
     #[serde(default)]
     pub(crate) rounding: Option<Rounding>,
@@ -82,6 +84,7 @@ impl Fit {
                 gamma_prior: model.induced_gamma_prior(GAMMA_BINS, options.sampling.seed),
                 criteria: criteria.transpose()?,
                 fingerprint: fingerprint(&data.dataset),
+                ties_asked: options.ties,
                 rounding,
                 constrained: constrained(&posterior, dataset),
                 cautions: cautions(dataset, options.ties),

@@ -24,7 +24,11 @@ impl Fit {
     /// Rows with their times as recorded, read as this fit read its own. If those were grouped,
     /// each event becomes the period in which it happened.
     pub fn as_fitted<'a>(&self, data: &'a Dataset) -> Cow<'a, Dataset> {
-        read(data, self.ties()).0
+        // Among times on no lattice, `auto` groups fewer events than `grouped` does.
+        let lattice = self.record.rounding.and_then(|_| {
+            self.record.ties_asked.lattice(data).or_else(|| Ties::Grouped.lattice(data))
+        });
+        lattice.map_or(Cow::Borrowed(data), |lattice| Cow::Owned(lattice.group(data)))
     }
 }
 
@@ -43,7 +47,11 @@ pub(crate) fn period_in_words(rounding: &Rounding) -> String {
 pub(crate) fn in_words(rounding: Option<&Rounding>) -> String {
     let Some(rounding) = rounding else { return "event times are read as exact".into() };
     let why = if rounding.direction == Rounded::Down { ", since some are at time 0" } else { "" };
-    format!("grouped: an event happened in {}{why}", period_in_words(rounding))
+    let others = match rounding.exact_events {
+        0 => String::new(),
+        count => format!("; {} at other times read as exact", counted(count, "event")),
+    };
+    format!("grouped: an event happened in {}{why}{others}", period_in_words(rounding))
 }
 
 /// A note on events that the grouped reading cannot use.

@@ -20,7 +20,7 @@ fn tied_times_are_grouped_and_said_to_be_and_readings_do_not_mix() {
     assert_eq!(folder.json(fit)["ties"], "grouped");
     let (text, notes) = folder.ending(0, &format!("{fit} --ties exact --out exact.fit"));
     assert!(text.contains("read as exact") && notes.contains("heavily tied"), "{notes}");
-    folder.refuses("compare exact.fit grouped.fit", "grouped.fit reads event times as grouped");
+    folder.refuses("compare exact.fit grouped.fit", "as exact and grouped.fit as grouped");
     assert_eq!(folder.json(CHANNING)["ties"], "exact");
 }
 

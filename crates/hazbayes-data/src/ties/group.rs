@@ -44,14 +44,16 @@ impl Lattice {
     /// An account of what [`Lattice::group`] does to `data`.
     pub fn rounding(&self, data: &Dataset) -> Rounding {
         let lengths: Vec<f64> = self.periods.iter().map(|p| p.end - p.start).collect();
-        let is_at_entry = |row: &&Observation| {
-            row.entry() > 0.0 && row.entry() == row.right() && self.period_of(row.right()).is_some()
-        };
+        let exact = data.observations().iter().filter(|row| row.censoring() == Censoring::Exact);
+        let (grouped, still_exact): (Vec<&Observation>, Vec<_>) =
+            exact.partition(|row| self.period_of(row.right()).is_some());
+        let is_at_entry = |row: &&&Observation| row.entry() > 0.0 && row.entry() == row.right();
         Rounding {
             direction: self.rounded,
             periods: lengths.len(),
             step: are_alike(&lengths).then(|| lengths.iter().sum::<f64>() / lengths.len() as f64),
-            events_at_entry: data.observations().iter().filter(is_at_entry).count(),
+            exact_events: still_exact.len(),
+            events_at_entry: grouped.iter().filter(is_at_entry).count(),
         }
     }
 

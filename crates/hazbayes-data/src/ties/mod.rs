@@ -62,6 +62,8 @@ pub struct Rounding {
     pub periods: usize,
     /// Their length, if they all have about the same.
     pub step: Option<f64>,
+    /// Rows whose event is in no period, and stays exact.
+    pub exact_events: usize,
     /// Rows whose event was recorded at their own entry. Those who entered in the same period and
     /// survived it are not at risk in it, so these rows are not either.
     pub events_at_entry: usize,

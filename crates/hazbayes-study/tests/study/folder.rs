@@ -95,3 +95,24 @@ fn a_version_1_shard_still_merges() {
         "{z:?}"
     );
 }
+
+#[test]
+fn a_study_begun_under_older_defaults_is_not_continued_or_mixed() {
+    let (study, folder) = (study(SMALL).unwrap(), tempfile::tempdir().unwrap());
+    let folder = folder.path();
+    let [first, second] = [1, 2].map(|index| folder.join(format!("shard-{index}-of-2.jsonl")));
+    assert_eq!(["1/2", "2/2"].map(|shard| run(&study, folder, shard)), [6, 6]);
+    let older = fs::read_to_string(&first).unwrap().replacen("study\":2", "study\":1", 1);
+    fs::write(&first, &older).unwrap();
+    assert_eq!(run(&study, folder, "1/2"), 0);
+    assert!(study.merge(folder).unwrap_err().to_string().contains("defaults of hazbayes 0.1.0"));
+
+    let unfinished = &older[..older.len() - 30];
+    fs::write(&first, unfinished).unwrap();
+    fs::remove_file(&second).unwrap();
+    for shard in ["1/2", "2/2"] {
+        let message = study.run_shard(folder, shard.parse().unwrap(), &()).unwrap_err().to_string();
+        assert!(message.contains("begun by hazbayes 0.1.0"), "{message}");
+    }
+    assert!(fs::read_to_string(&first).unwrap() == unfinished && !second.exists());
+}
