@@ -177,6 +177,13 @@ impl Dataset {
         })
     }
 
+    /// Removes the covariates at these places, which are in increasing order.
+    pub(crate) fn remove_covariates(&mut self, columns: &[usize]) {
+        for &column in columns.iter().rev() {
+            self.covariates.remove(column);
+        }
+    }
+
     /// Says which subject, numbered from 0, each row belongs to.
     pub fn with_subjects(mut self, subjects: Vec<u32>) -> Result<Self, DatasetError> {
         count_labels(self.rows(), &subjects)?;

@@ -60,7 +60,7 @@ pub use cuts::EventTimes;
 pub use dataset::{Dataset, DatasetError};
 pub use effect::Effect;
 pub use error::InputError;
-pub use estimate::{SurvivalEstimate, SurvivalStep};
+pub use estimate::{StateEstimate, StateStep, SurvivalEstimate, SurvivalStep};
 pub use examples::{Example, example, examples};
 pub use expression::Expression;
 pub use formula::{Formula, FormulaError, quote_name};
@@ -71,7 +71,10 @@ pub use limits::{
     MAX_STRATA,
 };
 pub use observation::{Censoring, Observation, ObservationError};
-pub use prepare::{Account, Dropped, NoEvent, PrepareOptions, Prepared, Reading, Subset, prepare};
+pub use prepare::{
+    Account, Dropped, MAX_STATES, NoEvent, PrepareOptions, Prepared, Reading, START, Stay, Stays,
+    Subset, of_cause, prepare,
+};
 #[cfg(any(feature = "csv", feature = "xlsx", feature = "parquet"))]
 pub use read::ReadOptions;
 pub use table::{Column, DateOrder, DecimalMark, LevelMerge, Table};

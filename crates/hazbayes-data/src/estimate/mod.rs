@@ -1,8 +1,10 @@
 //! Survival estimated with no model, to hold a fit against.
 
 mod maximise;
+mod occupation;
 mod support;
 
+pub use occupation::{StateEstimate, StateStep};
 use support::Problem;
 
 use crate::Dataset;

@@ -37,6 +37,8 @@ const CONTEXT: usize = 70;
 pub struct Formula {
     text: String,
     pub(crate) response: Response,
+    /// With several kinds of event, what says which kind ended each row.
+    pub(crate) cause: Option<Expression>,
     pub(crate) terms: Terms,
 }
 
@@ -45,13 +47,31 @@ impl Formula {
     pub fn parse(text: &str) -> Result<Self, FormulaError> {
         let read = || {
             let mut tokens = Tokens::new(text, &[])?;
-            let response = response::read(&Syntax::parse(&mut tokens)?)?;
+            let (response, cause) = response::read(&Syntax::parse(&mut tokens)?)?;
             tokens.expect("~", "expected `~` and then the terms; write `~ 1` for none")?;
             let terms = Syntax::parse(&mut tokens)?;
             tokens.expect_end()?;
-            Ok(Self { text: text.trim().to_owned(), response, terms: terms::read(&terms)? })
+            Ok(Self { text: text.trim().to_owned(), response, cause, terms: terms::read(&terms)? })
         };
         read().map_err(|flaw| FormulaError::new("formula", text, flaw))
+    }
+
+    /// Whether it has several kinds of event, by `type="mstate"` or `cause=`.
+    pub fn has_states(&self) -> bool {
+        self.cause.is_some()
+    }
+
+    /// The same response with other terms. A leading `.` stands for this formula's own.
+    pub fn with_terms(&self, terms: &str) -> Result<Self, FormulaError> {
+        // A tilde may also stand in a quoted name or value, where the text before it cannot parse.
+        let mut sides = self.text.match_indices('~').map(|(at, _)| self.text.split_at(at + 1));
+        let sides = sides.find(|(response, _)| Self::parse(&format!("{response} 1")).is_ok());
+        let (response, own) = sides.expect("a formula has a response");
+        let terms = terms.trim().trim_start_matches('~').trim_start();
+        match terms.strip_prefix('.').filter(|rest| !rest.starts_with(char::is_alphanumeric)) {
+            Some(rest) => Self::parse(&format!("{response}{own}{rest}")),
+            None => Self::parse(&format!("{response} {terms}")),
+        }
     }
 
     /// The columns that the formula uses, each once, the response's first.
@@ -62,7 +82,7 @@ impl Formula {
     /// Every column and expression whose values the formula needs, the response's first.
     pub(crate) fn expressions(&self) -> Vec<&Expression> {
         let covariates = self.terms.used_atoms().map(|atom| &self.terms.atoms[atom].expression);
-        self.response.expressions().into_iter().chain(covariates).collect()
+        self.response.expressions().into_iter().chain(&self.cause).chain(covariates).collect()
     }
 }
 

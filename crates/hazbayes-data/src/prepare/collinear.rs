@@ -4,7 +4,7 @@
 //! nothing.
 
 use crate::error::listed;
-use crate::{Coding, Design, Reading};
+use crate::{Coding, Dataset, Design, Reading};
 
 /// A column is collinear when earlier ones leave less than this share of its variance.
 const LEAST_OWN_VARIANCE: f64 = 1e-10;
@@ -22,9 +22,7 @@ pub(super) fn drop_aliased(
     design: &mut Design,
 ) -> Result<Option<Reading>, String> {
     let (names, terms) = (coding.names(), coding.factor_terms());
-    let centrings: Vec<_> =
-        design.covariates.iter().map(|x| Centring::new(x, &design.strata)).collect();
-    let aliased = dependences(&cross_products(design, &centrings));
+    let aliased = aliases(&design.covariates, &design.strata);
     let size = |term: &Option<Vec<usize>>| terms.iter().filter(|other| *other == term).count();
     for (column, partners) in &aliased {
         let term = &terms[*column];
@@ -43,6 +41,17 @@ pub(super) fn drop_aliased(
     }
     let names: Vec<String> = columns.into_iter().map(|column| names[column].clone()).collect();
     Ok((!names.is_empty()).then_some(Reading::Aliased { names }))
+}
+
+/// The covariates that are constant in these data, or that earlier ones determine.
+pub(super) fn aliased_in(data: &Dataset) -> Vec<usize> {
+    aliases(data.covariates(), data.strata()).into_iter().map(|(column, _)| column).collect()
+}
+
+/// Each column that adds nothing to earlier ones, with those that it depends on.
+fn aliases(covariates: &[Vec<f64>], strata: &[u32]) -> Vec<(usize, Vec<usize>)> {
+    let centrings: Vec<_> = covariates.iter().map(|x| Centring::new(x, strata)).collect();
+    dependences(&cross_products(covariates, strata, &centrings))
 }
 
 fn refusal(design: &Design, names: &[String], column: usize, partners: &[usize]) -> String {
@@ -99,12 +108,15 @@ impl Centring {
 }
 
 /// The lower triangle of the centred columns' cross products.
-fn cross_products(design: &Design, centrings: &[Option<Centring>]) -> Vec<Vec<f64>> {
+fn cross_products(
+    covariates: &[Vec<f64>],
+    strata: &[u32],
+    centrings: &[Option<Centring>],
+) -> Vec<Vec<f64>> {
     let mut products: Vec<Vec<f64>> = (1..=centrings.len()).map(|n| vec![0.0; n]).collect();
     let mut block = vec![[0.0; BLOCK_ROWS]; centrings.len()];
-    for (index, strata) in design.strata.chunks(BLOCK_ROWS).enumerate() {
-        for ((centred, column), centring) in block.iter_mut().zip(&design.covariates).zip(centrings)
-        {
+    for (index, strata) in strata.chunks(BLOCK_ROWS).enumerate() {
+        for ((centred, column), centring) in block.iter_mut().zip(covariates).zip(centrings) {
             centred.fill(0.0);
             let Some(centring) = centring else { continue };
             let rows = column[index * BLOCK_ROWS..].iter().zip(strata);

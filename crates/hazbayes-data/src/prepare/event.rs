@@ -1,6 +1,7 @@
 //! Reading which rows had the event.
 
 use crate::error::{listed, quoted};
+use crate::formula::Response;
 use crate::table::{CaseRule, Levels, code_value, parse_any_number};
 use crate::{Expression, InputError, Observation, Reading, Table, quote_name};
 
@@ -34,7 +35,9 @@ pub(super) fn read(table: &Table, event: &Expression) -> Result<Vec<Option<bool>
         literals.retain(|literal| literal != "0");
         let name = event.as_column().map_or_else(|| format!("({event})"), quote_name);
         let choices: Vec<_> = literals.iter().map(|value| format!("{name} == {value}")).collect();
-        format!("Say in Surv() which value is the event: {}", choices.join(" or "))
+        let several =
+            if values.len() > 2 { ". For several kinds of event, add type=\"mstate\"" } else { "" };
+        format!("Say in Surv() which value is the event: {}{several}", choices.join(" or "))
     };
     let values = listed(levels.labels.iter().map(|label| quoted(label)));
     let problem = format!("is not 0/1, TRUE/FALSE or yes/no; the column holds {values}. {advice}");
@@ -74,10 +77,11 @@ fn names_survivors(name: &str) -> bool {
 /// Which values of the event's one column were read as which outcome, when there are more than two.
 pub(super) fn outcomes(
     table: &Table,
-    event: &Expression,
+    response: &Response,
     kept: &[usize],
     observations: &[Observation],
 ) -> Option<Reading> {
+    let Response::Followed { entry, exit, event } = response else { return None };
     let (None, &[name]) = (event.as_column(), &event.columns()[..]) else { return None };
     let levels = table.levels(name, CaseRule::MergeAll, &mut Vec::new()).ok()?;
     let Levels { labels, codes, .. } = &levels;
@@ -93,5 +97,8 @@ pub(super) fn outcomes(
     });
     let are_codes = labels.len() <= MOST_EVENT_CODES || table.numbers(name).is_err();
     let is_telling = others.len() + events.len() > 2 && !others.is_empty() && !events.is_empty();
-    (are_codes && is_telling).then(|| Reading::Outcomes { name: name.to_owned(), events, others })
+    let times: String = entry.iter().chain([exit]).map(|time| format!("{time}, ")).collect();
+    let mstate = format!("Surv({times}{}, type=\"mstate\")", quote_name(name));
+    let name = name.to_owned();
+    (are_codes && is_telling).then_some(Reading::Outcomes { name, events, others, mstate })
 }

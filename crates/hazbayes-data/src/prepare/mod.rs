@@ -6,6 +6,7 @@ mod event;
 mod options;
 mod reading;
 mod rows;
+mod states;
 mod subjects;
 mod subset;
 mod times;
@@ -14,12 +15,12 @@ pub use account::{Account, Dropped};
 pub use options::{NoEvent, PrepareOptions};
 pub use reading::Reading;
 use rows::Rows;
+pub use states::{MAX_STATES, START, Stay, Stays, of_cause};
 pub use subset::Subset;
 use times::Times;
 
 use crate::coding::Variables;
 use crate::expression::Evaluator;
-use crate::formula::Response;
 use crate::table::Cells;
 use crate::{Coding, Dataset, Effect, Formula, InputError, LevelMerge, Table};
 
@@ -52,6 +53,7 @@ pub fn prepare(
     formula: &Formula,
     options: &PrepareOptions,
 ) -> Result<Prepared, InputError> {
+    states::refuse_states(table, formula, options)?;
     let columns = options.columns(formula);
     for column in &columns {
         table.column(column)?;
@@ -106,9 +108,7 @@ fn read_rows(
     }
 
     let mut readings = Vec::new();
-    if let Response::Followed { event, .. } = &formula.response {
-        readings.extend(event::outcomes(table, event, &kept, &observations));
-    }
+    readings.extend(event::outcomes(table, &formula.response, &kept, &observations));
 
     let (mut coding, mut design) = variables.code(&kept, &weights)?;
     let aliased = collinear::drop_aliased(&mut coding, &mut design);

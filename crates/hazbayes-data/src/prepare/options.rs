@@ -25,12 +25,18 @@ pub struct PrepareOptions {
     pub references: Vec<(String, String)>,
     /// The condition that a row must meet to be read at all (`--subset`).
     pub subset: Option<Expression>,
+    /// With several kinds of event, the value that means no event (`--censored`).
+    pub censored: Option<String>,
+    /// The column that gives the state in which each row starts (`--from`).
+    pub from: Option<String>,
+    /// The states that nobody can leave; by default those where most paths end (`--absorbing`).
+    pub absorbing: Option<Vec<String>>,
 }
 
 impl PrepareOptions {
     /// Every column that the formula and these options use, each once: those to read from a file.
     pub fn columns<'a>(&'a self, formula: &'a Formula) -> Vec<&'a str> {
-        let named = self.id.iter().chain(&self.weights).map(String::as_str);
+        let named = self.id.iter().chain(&self.weights).chain(&self.from).map(String::as_str);
         let tested = self.subset.iter().flat_map(Expression::columns);
         distinct(formula.columns().into_iter().chain(named).chain(tested))
     }

@@ -28,6 +28,8 @@ pub enum Reading {
         events: Vec<(String, usize)>,
         /// The values that are not, likewise.
         others: Vec<(String, usize)>,
+        /// The response that would read the values as several kinds of event.
+        mstate: String,
     },
     /// A value listed after `%in%` does not occur.
     Never {
@@ -48,6 +50,11 @@ pub enum Reading {
         /// The coefficients left out.
         names: Vec<String>,
     },
+    /// Terms that do not vary among those at risk of a transition were given no coefficient in it.
+    SameAtRisk {
+        /// The coefficients left out.
+        names: Vec<String>,
+    },
 }
 
 impl fmt::Display for Reading {
@@ -60,9 +67,11 @@ impl fmt::Display for Reading {
                 write!(f, "Read the file as {name}. If labels look wrong, pass --encoding.")
             }
             Self::Days { name } => write!(f, "In `{name}`, time is counted in days."),
-            Self::Outcomes { name, events, others } => write!(
+            Self::Outcomes { name, events, others, mstate } => write!(
                 f,
-                "In `{name}`, read {} as the event, and {} as no event.",
+                "In `{name}`, read {} as the event, and {} as no event, that is as censored. \
+                 If a competing event is censored, one minus survival overstates the risk; \
+                 for competing risks write {mstate}.",
                 counted(events),
                 counted(others)
             ),
@@ -70,6 +79,12 @@ impl fmt::Display for Reading {
             Self::MissingNotIn { name, rows } => write!(
                 f,
                 "`{name}` is missing in {rows} of the rows. As in R, %in% is false there, not missing."
+            ),
+            Self::SameAtRisk { names } => write!(
+                f,
+                "Left out {}: among those at risk, it is constant or follows from other terms. \
+                 Predictions take it to have no effect on this transition.",
+                listed(names.iter().map(|name| format!("`{name}`")))
             ),
             Self::Aliased { names } => write!(
                 f,

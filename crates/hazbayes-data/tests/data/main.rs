@@ -10,5 +10,6 @@ mod formula;
 mod numbers;
 mod observations;
 mod response;
+mod states;
 mod support;
 mod ties;
