@@ -3,6 +3,8 @@
 #
 #   slurm.sh DESIGN.toml OUT_DIR SHARDS [sbatch options, such as --time=2:00:00 --cpus-per-task=4]
 #
+# The options are for the shards alone. Give what both steps need in sbatch's environment variables,
+# such as SBATCH_ACCOUNT and SBATCH_PARTITION.
 # OUT_DIR must be on a file system that the nodes share, and `hazbayes` on their PATH.
 # Submitting again resumes whatever is unfinished. Prints the id of the merge job.
 set -euo pipefail
@@ -23,7 +25,7 @@ TASK
 
 # `afterany`, so that a failed shard is named in merge.log and leaves no job waiting for ever.
 sbatch --parsable --job-name=hazbayes-merge --dependency="afterany:${array%%;*}" \
-  --output="$out/merge.log" "$@" /dev/stdin "$design" "$out" <<'MERGE'
+  --output="$out/merge.log" /dev/stdin "$design" "$out" <<'MERGE'
 #!/bin/sh
 exec hazbayes study "$1" --out "$2" --merge
 MERGE

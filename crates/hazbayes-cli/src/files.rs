@@ -35,15 +35,25 @@ pub(crate) fn read_fit(path: &Path) -> Result<Fit, Error> {
     }
 }
 
-/// Hands out outputs that are writable, and that are neither the input nor each other.
+/// Hands out outputs that are writable, and that are neither an input nor each other.
 pub(crate) struct Outputs<'a> {
-    input: &'a Path,
+    inputs: Vec<&'a Path>,
     claimed: Vec<(&'static str, Output)>,
 }
 
 impl<'a> Outputs<'a> {
     pub(crate) fn protecting(input: &'a Path) -> Self {
-        Self { input, claimed: Vec::new() }
+        Self { inputs: vec![input], claimed: Vec::new() }
+    }
+
+    /// Protects a saved fit, and any data to be read with it.
+    pub(crate) fn protecting_both(fit: &'a Path, data: Option<&'a Path>) -> Result<Self, Error> {
+        if is_dash(fit) && data.is_some_and(is_dash) {
+            return Err(Error::Invalid(
+                "the fit and the data cannot both be standard input".into(),
+            ));
+        }
+        Ok(Self { inputs: [fit].into_iter().chain(data).collect(), claimed: Vec::new() })
     }
 
     /// Checks the path given to `flag`, if one was.
@@ -65,11 +75,10 @@ impl<'a> Outputs<'a> {
                 && stream
                     .is_ok_and(|stream| Handle::from_path(path).is_ok_and(|file| file == stream))
         };
-        if if is_dash(self.input) {
-            is_stream(Handle::stdin())
-        } else {
-            output.replaces(self.input)
-        } {
+        let is_input = |input: &&Path| {
+            if is_dash(input) { is_stream(Handle::stdin()) } else { output.replaces(input) }
+        };
+        if self.inputs.iter().any(is_input) {
             return refuse("would overwrite the input");
         }
         if is_stream(Handle::stdout()) {

@@ -48,7 +48,7 @@ pub(crate) struct Arguments {
     /// Print the summary as JSON
     #[arg(long, help_heading = "Output")]
     json: bool,
-    /// Save the fit, with its criteria, for `predict` and `compare`
+    /// Save the fit, with its criteria, for `summary`, `predict`, `check` and `compare`
     #[arg(long, value_name = "FIT", help_heading = "Output")]
     out: Option<PathBuf>,
     /// Write the draws as CSV
@@ -73,17 +73,13 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Status, Error> {
         let (data, formula) = arguments.problem.read()?;
         arguments.report.check(&data.dataset)?;
         let fit = terminal::with_progress(|monitor| Fit::new(&data, &formula, &options, monitor))?;
-        // Every output is tried, so that one that fails loses no other.
+        let fit = fit.read_with(&arguments.problem.reading.0);
         let outcomes = [
             saved.map(|output| files::write(&output, |out| fit.write_to(out))),
             draws.map(|output| files::write(&output, |out| fit.write_draws_csv(out))),
-            report.map(|destinations| destinations.write(&fit, &data.dataset)),
+            report.map(|destinations| destinations.write(&fit, Some(&data.dataset))),
             Some(terminal::show(&fit.summary(), arguments.json)),
         ];
-        let mut status = Status::from_convergence(fit.converged());
-        for error in outcomes.into_iter().flatten().filter_map(Result::err) {
-            status = Status::reporting(&error);
-        }
-        Ok(status)
+        Ok(Status::from_convergence(fit.converged()).after(outcomes))
     })
 }

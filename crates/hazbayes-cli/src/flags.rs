@@ -20,9 +20,9 @@ fn flag<T>(setting: &Setting<T>) -> Arg {
         return flag.action(ArgAction::Set).num_args(0).default_missing_value("true");
     }
     let action = if setting.repeats() { ArgAction::Append } else { ArgAction::Set };
-    // A list such as `-1,1` is not a number to clap, which would take it for a flag.
-    let is_list = setting.value.contains(',');
-    flag.value_name(setting.value)
+    // A list such as `-1,1`, or `-arm > 1`, is not a number to clap, which would take it for a flag.
+    let is_list = setting.value.contains(',') || setting.value.ends_with(" ...");
+    flag.value_name(setting.value.trim_end_matches(" ..."))
         .action(action)
         .allow_negative_numbers(true)
         .allow_hyphen_values(is_list)

@@ -16,6 +16,7 @@ mod flags;
 mod predict;
 mod report;
 mod study;
+mod summary;
 mod sweep;
 mod terminal;
 
@@ -45,6 +46,8 @@ struct Arguments {
 enum Command {
     /// Fit a model to a data file
     Fit(fit::Arguments),
+    /// Summarise a saved fit again, at another level or with other hypotheses
+    Summary(summary::Arguments),
     /// Predict from a saved fit
     Predict(predict::Arguments),
     /// Rank saved fits to the same data
@@ -69,6 +72,13 @@ enum Status {
 impl Status {
     fn from_convergence(converged: bool) -> Self {
         if converged { Self::Done } else { Self::NotConverged }
+    }
+
+    /// This status, unless some output failed. Every output is tried first, so that one that fails
+    /// loses no other.
+    fn after(self, outcomes: impl IntoIterator<Item = Option<Result<(), Error>>>) -> Self {
+        let errors = outcomes.into_iter().flatten().filter_map(Result::err);
+        errors.fold(self, |_, error| Self::reporting(&error))
     }
 
     /// Shows an error, and gives the status that it calls for.
@@ -100,6 +110,7 @@ impl Command {
     fn run(self) -> Result<Status, Error> {
         match self {
             Self::Fit(arguments) => fit::run(&arguments),
+            Self::Summary(arguments) => summary::run(&arguments),
             Self::Predict(arguments) => predict::run(&arguments),
             Self::Compare(arguments) => compare::run(&arguments),
             Self::Sweep(arguments) => sweep::run(&arguments),

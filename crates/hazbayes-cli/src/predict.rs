@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use hazbayes::{Error, PredictOptions, ReadOptions, Results, with_threads};
+use hazbayes::{Error, PredictOptions, Predictions, ReadOptions, Results, with_threads};
 
+use crate::files::Outputs;
 use crate::flags::Flags;
 use crate::{Status, files, terminal};
 
@@ -20,6 +21,9 @@ pub(crate) struct Arguments {
     /// Print CSV
     #[arg(long, conflicts_with = "json", help_heading = "Output")]
     csv: bool,
+    /// Write every draw of every prediction as CSV
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    draws_csv: Option<PathBuf>,
     #[command(flatten)]
     options: Flags<PredictOptions>,
     #[command(flatten)]
@@ -27,23 +31,30 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result<Status, Error> {
-    let (options, data) = (&arguments.options.0, arguments.data.as_deref());
-    if files::is_dash(&arguments.fit) && data.is_some_and(files::is_dash) {
-        return Err(Error::Invalid("the fit and the data cannot both be standard input".into()));
-    }
+    let data = arguments.data.as_deref();
+    let mut outputs = Outputs::protecting_both(&arguments.fit, data)?;
+    let draws = outputs.claim("--draws-csv", arguments.draws_csv.as_deref())?;
+    let options = &PredictOptions { keep_draws: draws.is_some(), ..arguments.options.0.clone() };
     with_threads(options.threads, || {
         let fit = files::read_fit(&arguments.fit)?;
-        let read =
-            |path: &Path| files::read_table(path, &options.columns(&fit), &arguments.reading.0);
+        let reading = fit.read_options(arguments.reading.0.clone());
+        let read = |path: &Path| files::read_table(path, &options.columns(&fit), &reading);
         let table = data.map(read).transpose()?;
         let predictions =
             terminal::with_progress(|monitor| fit.predict(table.as_ref(), options, monitor))?;
-        if arguments.csv {
-            terminal::print(|out| predictions.write_csv(out))?;
-            terminal::tell(&predictions.notes_text());
-        } else {
-            terminal::show(&predictions, arguments.json)?;
-        }
-        Ok(Status::from_convergence(fit.converged()))
+        let outcomes = [
+            draws.map(|output| files::write(&output, |out| predictions.write_draws_csv(out))),
+            Some(show(&predictions, arguments)),
+        ];
+        Ok(Status::from_convergence(fit.converged()).after(outcomes))
     })
+}
+
+fn show(predictions: &Predictions, arguments: &Arguments) -> Result<(), Error> {
+    if !arguments.csv {
+        return terminal::show(predictions, arguments.json);
+    }
+    terminal::print(|out| predictions.write_csv(out))?;
+    terminal::tell(&predictions.notes_text());
+    Ok(())
 }

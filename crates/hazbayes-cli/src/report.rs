@@ -54,8 +54,9 @@ impl Arguments {
 }
 
 impl Destinations {
-    pub(crate) fn write(&self, fit: &Fit, data: &Dataset) -> Result<(), Error> {
-        let report = Report::new(fit).with_data(data)?.given(self.given)?;
+    pub(crate) fn write(&self, fit: &Fit, data: Option<&Dataset>) -> Result<(), Error> {
+        let report =
+            data.into_iter().try_fold(Report::new(fit), Report::with_data)?.given(self.given)?;
         let write =
             |output, text: String| files::write(output, |out| out.write_all(text.as_bytes()));
         if let Some(page) = &self.page {

@@ -86,4 +86,4 @@ pub use rng::{
 };
 pub use runner::{Chain, Length, MAX_STORED_VALUES, Run, RunError, RunSettings, run_chains};
 pub use summary::{Summary, mcse_mean};
-pub use tails::credible_interval;
+pub use tails::{credible_interval, equal_tailed};

@@ -35,7 +35,15 @@ pub(crate) fn largest(values: &[f64], count: usize, key: impl Fn(f64) -> f64) ->
 /// # Panics
 /// If `values` is empty.
 pub fn credible_interval(values: &[f64]) -> (f64, f64) {
-    let position = 0.975 * (values.len() - 1) as f64;
+    equal_tailed(values, 0.95)
+}
+
+/// The interval that holds the share `level` of the values, with equal tails beyond it.
+///
+/// # Panics
+/// If `values` is empty.
+pub fn equal_tailed(values: &[f64], level: f64) -> (f64, f64) {
+    let position = 0.5 * (1.0 + level) * (values.len() - 1) as f64;
     let end = |sign: f64| {
         let tail = largest(values, values.len() - position as usize, |value| sign * value);
         let next = tail[1..].iter().map(|entry| entry.0).reduce(f64::min).unwrap_or(tail[0].0);

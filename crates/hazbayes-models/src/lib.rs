@@ -47,7 +47,9 @@ pub use model::{MAX_CELLS, Model};
 pub use posterior::criteria::{
     Criteria, MOST_DRAWS_USED, Pointwise, criteria, criteria_monitored, total_and_error,
 };
-pub use posterior::predict::{Contrast, Estimate, MAX_TIMES, Predictor, Profile, Quantity};
+pub use posterior::level::DEFAULT_LEVEL;
+pub use posterior::predict::{Contrast, Estimate, MAX_TIMES, Predictor, Quantity};
+pub use posterior::profile::Profile;
 pub use posterior::{Jumps, Parameter, Posterior, Structure};
 pub use priors::{
     BASELINE_CHANGE_MEAN, BASELINE_JUMP_VARIANCE, BASELINE_LEVEL_SD, COEFFICIENT_SD,

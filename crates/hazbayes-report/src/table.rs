@@ -31,6 +31,11 @@ impl Table {
         self.rows.push(row);
     }
 
+    /// Renames every column called `old`.
+    pub fn rename(&mut self, old: &str, new: &str) {
+        self.header.iter_mut().filter(|name| *name == old).for_each(|name| *name = new.into());
+    }
+
     /// The table with [one more row](Self::push).
     pub fn row(mut self, row: impl IntoIterator<Item = impl ToString>) -> Self {
         self.push(row);

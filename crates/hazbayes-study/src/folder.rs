@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::fs::{self, File, TryLockError};
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::sync::Mutex;
@@ -99,7 +99,9 @@ impl Study {
         if !path.exists() {
             refuse_older_shards(folder)?;
         }
-        let open = || File::options().read(true).append(true).create(true).open(&path);
+        // Windows cannot shorten a file that was opened for appending.
+        let open =
+            || File::options().read(true).write(true).create(true).truncate(false).open(&path);
         let mut file = fs::create_dir_all(folder)
             .and_then(|()| open())
             .map_err(|error| unusable(&path, error))?;
@@ -128,6 +130,7 @@ impl Study {
 
         let failed = |source| Error::Write { path: path.clone(), source };
         file.set_len(kept.len() as u64).map_err(failed)?;
+        file.seek(SeekFrom::End(0)).map_err(failed)?;
         if kept.is_empty() {
             append(&file, &self.header(shard)).map_err(failed)?;
         }

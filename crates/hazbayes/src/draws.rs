@@ -72,30 +72,8 @@ impl Fit {
     /// Writes [`Fit::draws`] as CSV, after the columns `.chain`, `.iteration` and `.draw`. Every
     /// number reads back exactly.
     pub fn write_draws_csv(&self, out: &mut dyn Write) -> io::Result<()> {
-        const FLUSH_AT: usize = 1 << 16;
-        let (columns, draws) = (self.draws(), self.posterior().draws());
-        let mut text = b".chain,.iteration,.draw".to_vec();
-        for column in &columns {
-            let quote = if column.index.len() > 1 { "\"" } else { "" };
-            write!(text, ",{quote}{}{quote}", column.name())?;
-        }
-        let (mut integer, mut float) = (itoa::Buffer::new(), zmij::Buffer::new());
-        for draw in 0..draws.total() {
-            let places = [draw / draws.per_chain(), draw % draws.per_chain(), draw];
-            for (separator, place) in b"\n,,".iter().zip(places) {
-                text.push(*separator);
-                text.extend_from_slice(integer.format(place + 1).as_bytes());
-            }
-            for column in &columns {
-                text.push(b',');
-                text.extend_from_slice(float.format(column.values[draw]).as_bytes());
-            }
-            if text.len() >= FLUSH_AT {
-                out.write_all(&text)?;
-                text.clear();
-            }
-        }
-        text.push(b'\n');
-        out.write_all(&text)
+        let (all, draws) = (self.draws(), self.posterior().draws());
+        let columns: Vec<_> = all.iter().map(|one| (one.name(), &one.values[..])).collect();
+        crate::draws_csv::write(out, [draws.chains(), draws.per_chain()], &columns)
     }
 }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::cautions::cautions;
 use crate::positivity::{Constrained, constrained};
+use crate::reading::HowRead;
 use crate::{Error, FitOptions, Results, ties, with_threads};
 
 /// γ's prior and posterior are compared over this many equal parts of `[0, 1]`.
@@ -52,6 +53,13 @@ pub(crate) struct Record {
     pub(crate) rounding: Option<Rounding>,
     #[serde(default)]
     pub(crate) constrained: Vec<Constrained>,
+    #[serde(default)]
+    pub(crate) reading: HowRead,
+    /// The level of intervals, if one was asked for.
+    #[serde(default)]
+    pub(crate) level: Option<f64>,
+    #[serde(default)]
+    pub(crate) hypotheses: Vec<crate::Hypothesis>,
     /// Notes that take the rows to work out. A saved fit has none.
     #[serde(skip)]
     pub(crate) cautions: Vec<String>,
@@ -67,6 +75,9 @@ impl Fit {
         monitor: &dyn Monitor,
     ) -> Result<Self, Error> {
         options.validate()?;
+        for text in &options.summary.hypotheses {
+            crate::hypothesis::parse(text, &data.names, &options.spec(data)?)?;
+        }
         with_threads(options.threads, || {
             let (dataset, rounding) = ties::read(&data.dataset, options.ties);
             let dataset = &*dataset;
@@ -88,8 +99,11 @@ impl Fit {
                 rounding,
                 constrained: constrained(&posterior, dataset),
                 cautions: cautions(dataset, options.ties),
+                reading: HowRead { options: options.data.clone(), missing: Vec::new() },
+                level: None,
+                hypotheses: Vec::new(),
             };
-            Ok(Self { record, posterior })
+            Self { record, posterior }.summarised(&options.summary)
         })
     }
 

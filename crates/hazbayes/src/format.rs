@@ -43,6 +43,16 @@ pub(crate) fn interval(lower: f64, upper: f64) -> String {
     format!("({}, {})", estimate(lower), estimate(upper))
 }
 
+/// A level, as in `95%`.
+pub(crate) fn percent(level: f64) -> String {
+    format!("{}%", plain(100.0 * level))
+}
+
+/// The heading of a column of intervals.
+pub(crate) fn interval_name(level: f64) -> String {
+    format!("{} interval", percent(level))
+}
+
 /// A count with its noun, as in `1 row` and `2 rows`.
 pub(crate) fn counted(count: impl ToString, noun: &str) -> String {
     let count = count.to_string();

@@ -32,14 +32,18 @@
 mod cautions;
 mod compare;
 mod draws;
+mod draws_csv;
 mod error;
 mod fit;
 mod format;
+mod hypothesis;
 mod options;
 mod output;
 mod parse;
 mod positivity;
 mod predict;
+mod questions;
+mod reading;
 mod report;
 mod results;
 mod saved;
@@ -65,9 +69,11 @@ pub use hazbayes_models::{
     BaselinePrior, Bounds, CoefficientPrior, Constraint, Contrast, Criteria, PiecesPrior,
     Pointwise, Posterior, Power, Priors, Quantity, Sampler, Sampling, StepPrior,
 };
+pub use hypothesis::Hypothesis;
 pub use options::FitOptions;
 pub use output::Output;
-pub use predict::{PredictOptions, Prediction, Predictions};
+pub use predict::{PredictOptions, PredictedSubject, Prediction, Predictions};
+pub use questions::SummaryOptions;
 pub use report::{Plot, Report};
 pub use results::Results;
 pub use saved::FORMAT_VERSION;

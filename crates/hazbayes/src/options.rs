@@ -8,7 +8,7 @@ use hazbayes_models::{
 
 use crate::cautions::refuse_tiny_strata;
 use crate::settings::settings;
-use crate::{Error, MAX_THREADS, parse};
+use crate::{Error, MAX_THREADS, SummaryOptions, parse};
 
 /// The most warm-up iterations, draws, or iterations for each draw.
 const MOST_ITERATIONS: usize = 10_000_000;
@@ -44,6 +44,8 @@ pub struct FitOptions {
     pub threads: Option<usize>,
     /// Whether to compute LPML, DIC, WAIC and PSIS-LOO, which [`compare`](crate::compare) needs.
     pub criteria: bool,
+    /// How the fit is summarised.
+    pub summary: SummaryOptions,
 }
 
 settings! { FitOptions, |options, text|
@@ -62,6 +64,12 @@ settings! { FitOptions, |options, text|
             => options.constraint = parse::word(text)?;
         "criteria" "" "Also give LPML, DIC, WAIC and PSIS-LOO"
             => options.criteria = parse::switch(text)?;
+    }
+    "Summary" {
+        "level" "P" "The probability that intervals hold; default 0.95"
+            => options.summary.level = Some(parse::level(text)?);
+        "hypothesis" "CONDITION ..." "A statement whose probability is wanted, such as `exp(arm) < 0.8`; may be repeated"
+            => options.summary.hypotheses.push(text.into());
     }
     "Priors" {
         "baseline-prior" "PRIOR" "smooth (default), jumps, gamma(SHAPE,RATE) or gamma_process(MEAN,CONFIDENCE)"

@@ -34,6 +34,11 @@ pub(crate) fn count(text: &str, range: RangeInclusive<usize>) -> Parsed<usize> {
         .ok_or_else(|| format!("expected a whole number from {} to {}", range.start(), range.end()))
 }
 
+pub(crate) fn level(text: &str) -> Parsed<f64> {
+    let level = number(text).ok().filter(|&level| 0.0 < level && level < 1.0);
+    level.ok_or_else(|| "expected a probability between 0 and 1, such as 0.9".into())
+}
+
 pub(crate) fn seed(text: &str) -> Parsed<u64> {
     text.parse().map_err(|_| format!("expected a whole number from 0 to {}", u64::MAX))
 }

@@ -166,5 +166,5 @@ fn assemble(header: &[u8], numbers: &[u8]) -> Result<Fit, String> {
         && (0.0..=model.scales.last_time).contains(&model.scales.first_entry);
     let draws = Draws::new(chains, draws_per_chain, values).filter(|_| agree).ok_or(DISAGREE)?;
     let posterior = Posterior::from_parts(model, draws).map_err(|error| error.to_string())?;
-    Ok(Fit { record, posterior })
+    Fit { record, posterior }.summarised(&Default::default()).map_err(|error| error.to_string())
 }

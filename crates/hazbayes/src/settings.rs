@@ -25,6 +25,11 @@ impl<T> Setting<T> {
 
     /// Whether giving it again adds to it.
     pub fn repeats(&self) -> bool {
+        self.takes_pairs() || self.value.ends_with(" ...")
+    }
+
+    /// Whether each value is a name, `=` and more.
+    pub fn takes_pairs(&self) -> bool {
         self.value.contains('=')
     }
 }
@@ -72,14 +77,14 @@ pub trait Settings: Default + 'static {
             })?;
         let mut options = Self::default();
         for (name, value) in given {
+            let is_named = |setting: &&Setting<Self>| setting.name == name.replace(['_', '.'], "-");
+            let repeats = Self::ALL.iter().find(is_named).is_some_and(Setting::repeats);
             let texts = match &value {
                 Value::Null => Vec::new(),
                 Value::Object(pairs) => {
                     pairs.iter().map(|(key, value)| format!("{key}={}", text(value))).collect()
                 }
-                Value::Array(items) if text(&value).contains('=') => {
-                    items.iter().map(text).collect()
-                }
+                Value::Array(items) if repeats => items.iter().map(text).collect(),
                 _ => vec![text(&value)],
             };
             texts.iter().try_for_each(|text| options.set(&name, text))?;

@@ -6,7 +6,7 @@ use hazbayes_models::Power;
 use hazbayes_report::Table;
 use serde::Serialize;
 
-use crate::format::{estimate, interval, power};
+use crate::format::{estimate, interval, interval_name, power};
 use crate::settings::settings;
 use crate::{Comparison, Error, Fit, FitOptions, FitSummary, Results, parse};
 
@@ -95,7 +95,8 @@ pub fn sweep(
 
 impl Results for Sweep {
     fn to_text(&self) -> String {
-        let header = ["fit", "term", "mean", "sd", "95% interval", "hazard ratio", "95% interval"];
+        let heading = self.fits.first().map(|fit| interval_name(fit.level)).unwrap_or_default();
+        let header = ["fit", "term", "mean", "sd", &heading, "hazard ratio", &heading];
         let mut table = Table::new(header);
         for (name, fit) in self.names.iter().zip(&self.fits) {
             let effects = fit.reference_effects.iter().flat_map(|reference| &reference.effects);

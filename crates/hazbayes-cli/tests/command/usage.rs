@@ -52,8 +52,9 @@ fn every_option_is_in_the_help_and_the_reference() {
     fn names<T>(all: &[Setting<T>]) -> impl Iterator<Item = String> {
         all.iter().map(|setting| format!("--{}", setting.name))
     }
-    let pages =
-        [include_str!("../../../../docs/command.md"), include_str!("../../../../docs/data.md")];
+    let manual = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs")).unwrap();
+    let pages: Vec<String> =
+        manual.filter_map(|page| std::fs::read_to_string(page.unwrap().path()).ok()).collect();
     let help = Folder::new().text("fit --help") + &Folder::new().text("predict --help");
     for flag in
         names(FitOptions::ALL).chain(names(PredictOptions::ALL)).chain(names(ReadOptions::ALL))

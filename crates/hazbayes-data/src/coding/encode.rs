@@ -37,7 +37,7 @@ impl Coding {
     }
 
     /// New data with a column for each variable that is computed.
-    fn with_expressions(&self, table: &Table) -> Result<Table, InputError> {
+    pub(super) fn with_expressions(&self, table: &Table) -> Result<Table, InputError> {
         let is_given = |index: &usize| {
             self.0.stratifiers.contains(index) && table.column(&self.source(*index).name).is_ok()
         };

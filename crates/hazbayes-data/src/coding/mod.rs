@@ -1,6 +1,7 @@
 //! How source columns become design columns and strata, for the fit and for new data alike.
 
 mod build;
+mod complete;
 mod encode;
 mod input;
 mod source;

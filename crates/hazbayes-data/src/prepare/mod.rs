@@ -3,6 +3,7 @@
 mod account;
 mod collinear;
 mod event;
+mod new_data;
 mod options;
 mod reading;
 mod rows;

@@ -2,12 +2,15 @@
 
 use std::str::FromStr;
 
+use serde::{Deserialize, Serialize};
+
 use crate::formula::distinct;
 use crate::table::CaseRule;
 use crate::{Effect, Expression, Formula};
 
 /// Options for [`prepare`](crate::prepare). Messages call each by its name on the command line.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct PrepareOptions {
     /// The effect of terms that do not state one (`--effects`).
     pub effect: Effect,
@@ -54,7 +57,8 @@ impl PrepareOptions {
 
 /// Whether one value in a column of right ends stands for "no event". Parses from a number or
 /// `none`.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum NoEvent {
     /// Refuse data with many right ends at one value far beyond every other time.
     #[default]

@@ -25,6 +25,8 @@ pub struct ReadOptions {
     pub sheet: Option<String>,
     /// Further cells that mean "missing", such as `unknown` or `-99` (`--missing`).
     pub missing: Vec<String>,
+    /// Further columns to keep, if the file has them.
+    pub optional: Vec<String>,
 }
 
 /// What a reader is asked for.
@@ -47,6 +49,8 @@ impl Request<'_> {
         }
         let find = |column: &&str| crate::table::find_column(self.source, column, names);
         let mut positions = self.columns.iter().map(find).collect::<Result<Vec<_>, _>>()?;
+        let is_optional = |&at: &usize| self.options.optional.iter().any(|name| name == names[at]);
+        positions.extend((0..names.len()).filter(is_optional));
         positions.sort_unstable();
         positions.dedup();
         Ok(positions)

@@ -174,7 +174,7 @@ impl Table {
     }
 
     /// Rows as the user would look them up, such as `lines 4, 9`.
-    pub(crate) fn locate(&self, rows: &[usize]) -> String {
+    pub fn locate(&self, rows: &[usize]) -> String {
         let plural = if rows.len() == 1 { "" } else { "s" };
         format!("{}{plural} {}", self.line_word, listed(rows.iter().map(|&row| self.line(row))))
     }

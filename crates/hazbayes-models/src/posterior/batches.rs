@@ -12,6 +12,16 @@ pub(crate) fn in_batches<T: Sync, U: Send>(
     monitor: &dyn Monitor,
     work: impl Fn(&[T]) -> U + Sync,
 ) -> Result<Vec<U>, RunError> {
+    in_batches_of(BATCH, items, monitor, work)
+}
+
+/// [`in_batches`], for items that take long enough to want smaller batches.
+pub(crate) fn in_batches_of<T: Sync, U: Send>(
+    size: usize,
+    items: &[T],
+    monitor: &dyn Monitor,
+    work: impl Fn(&[T]) -> U + Sync,
+) -> Result<Vec<U>, RunError> {
     let finished = AtomicUsize::new(0);
     let run = |batch: &[T]| {
         if monitor.interrupted() {
@@ -22,5 +32,14 @@ pub(crate) fn in_batches<T: Sync, U: Send>(
         monitor.progress(Progress { done, planned: items.len() });
         Ok(result)
     };
-    items.par_chunks(BATCH).map(run).collect()
+    items.par_chunks(size).map(run).collect()
+}
+
+/// Passes on interruptions but not progress, for one part of a larger job.
+pub(crate) struct Silent<'a>(pub(crate) &'a dyn Monitor);
+
+impl Monitor for Silent<'_> {
+    fn interrupted(&self) -> bool {
+        self.0.interrupted()
+    }
 }

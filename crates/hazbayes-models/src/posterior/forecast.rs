@@ -1,240 +1,280 @@
 //! A predicted quantity in every draw.
+//!
+//! The draws are taken a block at a time, so that a population's sums stay in the processor's cache
+//! however many times and intervals there are. Each draw's sum runs over the subjects in order, so
+//! no result depends on the number of threads.
 
+use std::borrow::Cow;
 use std::f64::consts::LN_2;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use fearless_simd::prelude::*;
 use hazbayes_mcmc::{Monitor, Progress, RunError};
+use rayon::prelude::*;
 
-use crate::posterior::batches::in_batches;
-use crate::posterior::subject::{HazardDraws, Subject, add_multiple, update};
-use crate::simd::{exp, exp_m1, ln};
-use crate::{Profile, Quantity};
+use crate::posterior::course::{Course, TINY};
+use crate::posterior::subject::{HazardDraws, add_multiple, update};
+use crate::simd::{exp, ln};
+use crate::{Posterior, Profile, Quantity};
 
-/// A population is summed this many subjects at a time, which bounds the partial sums held.
-const SUBJECTS_AT_A_TIME: usize = 2048;
-const MOST_NEWTON_STEPS: usize = 50;
-/// Hazards are kept above this where they divide.
-const TINY: f64 = 1e-300;
+const DRAWS_IN_A_BLOCK: usize = 256;
+/// Smaller populations are not worth handing to other threads.
+const FEWEST_IN_PARALLEL: usize = 64;
+const MOST_NEWTON_STEPS: usize = 100;
+/// A population's median is first bracketed between cuts that lie this many intervals apart.
+const BRACKET: usize = 8;
 
-/// A quantity at one time, as a padded column.
-pub(crate) struct Forecast {
-    pub(crate) values: Vec<f64>,
+/// A quantity in one block of draws: a padded column for each time.
+#[derive(Clone, Default)]
+struct Columns {
+    values: Vec<f64>,
     /// Positive in the draws that had a negative hazard; empty where no draw can.
-    pub(crate) negative: Vec<f64>,
+    negative: Vec<f64>,
 }
 
-impl Forecast {
-    pub(crate) fn merge_flags(&mut self, other: &Self) {
-        add_multiple(&mut self.negative, 1.0, &other.negative);
+impl Columns {
+    fn clear(&mut self, draws: &HazardDraws, times: usize) -> usize {
+        let width = draws.zeros().len();
+        let flags = if draws.can_be_negative() { times * width } else { 0 };
+        for (column, length) in [(&mut self.values, times * width), (&mut self.negative, flags)] {
+            column.clear();
+            column.resize(length, 0.0);
+        }
+        width
     }
 
-    fn add(&mut self, weight: f64, other: &Self) {
-        add_multiple(&mut self.values, weight, &other.values);
-        self.merge_flags(other);
+    fn at(&mut self, index: usize, width: usize) -> (&mut [f64], &mut [f64]) {
+        let place = index * width..(index + 1) * width;
+        (&mut self.values[place.clone()], self.negative.get_mut(place).unwrap_or_default())
     }
 }
+
+/// A quantity at every time in every draw. Its space is reused from one population to the next.
+#[derive(Default)]
+pub(crate) struct Forecast(Vec<Columns>);
 
 /// What to forecast. The median has no times.
 pub(crate) struct Forecaster<'a> {
-    pub(crate) draws: HazardDraws<'a>,
+    blocks: Vec<HazardDraws<'a>>,
     pub(crate) quantity: Quantity,
     pub(crate) times: Vec<f64>,
     pub(crate) given: f64,
 }
 
-impl Forecaster<'_> {
-    pub(crate) fn population(
+impl<'a> Forecaster<'a> {
+    /// Uses at most `most` draws, evenly spaced.
+    pub(crate) fn new(
+        posterior: &'a Posterior,
+        most: usize,
+        quantity: Quantity,
+        times: &[f64],
+        given: f64,
+    ) -> Self {
+        let kept = evenly_spaced(posterior, most);
+        let blocks = kept.chunks(DRAWS_IN_A_BLOCK).map(|kept| HazardDraws::of(posterior, kept));
+        Self { blocks: blocks.collect(), quantity, times: times.to_vec(), given }
+    }
+
+    pub(crate) fn draws(&self) -> usize {
+        self.blocks.iter().map(HazardDraws::count).sum()
+    }
+
+    /// The number of values in each draw.
+    pub(crate) fn points(&self) -> usize {
+        self.times.len().max(1)
+    }
+
+    /// Replaces `values` by the draws at one time, and adds their flags to `negative`.
+    pub(crate) fn read(
+        &self,
+        forecast: &Forecast,
+        index: usize,
+        values: &mut Vec<f64>,
+        negative: &mut [f64],
+    ) {
+        values.clear();
+        for (draws, columns) in self.blocks.iter().zip(&forecast.0) {
+            let start = index * (columns.values.len() / self.points());
+            let place = start..start + draws.count();
+            let flags = columns.negative.get(place.clone()).unwrap_or_default();
+            hazbayes_mcmc::add_scaled(&mut negative[values.len()..], 1.0, flags);
+            values.extend_from_slice(&columns.values[place]);
+        }
+    }
+
+    /// The subjects whose mixture a population is.
+    fn members<'p>(&self, population: &'p [Profile]) -> Cow<'p, [Profile]> {
+        Cow::Borrowed(population)
+    }
+
+    pub(crate) fn run(
         &self,
         population: &[Profile],
+        forecast: &mut Forecast,
         monitor: &dyn Monitor,
-    ) -> Result<Vec<Forecast>, RunError> {
-        let of = |quantity, subject: &mut Subject| self.subject(subject, quantity, &self.times);
-        if let [profile] = population {
-            let mut subject = self.draws.subject();
-            subject.set(profile.covariates.iter().copied(), profile.stratum);
-            return Ok(of(self.quantity, &mut subject));
-        }
-        let mean_of = |quantity| self.mean(population, monitor, |subject| of(quantity, subject));
-        match self.quantity {
-            Quantity::Survival | Quantity::Rmst => mean_of(self.quantity),
-            Quantity::CumulativeHazard => {
-                let mut curve = mean_of(Quantity::Survival)?;
-                for point in &mut curve {
-                    update!(survival = point.values => (-ln(survival)).max(0.0));
-                }
-                Ok(curve)
-            }
-            Quantity::Hazard => {
-                let mut curve = self.mean(population, monitor, |subject| {
-                    let mut density = of(Quantity::Hazard, subject);
-                    for (point, survival) in density.iter_mut().zip(of(Quantity::Survival, subject))
-                    {
-                        update!(hazard = point.values, alive = survival.values => hazard * alive);
-                        point.merge_flags(&survival);
-                    }
-                    density
-                })?;
-                for (point, survival) in curve.iter_mut().zip(mean_of(Quantity::Survival)?) {
-                    update!(density = point.values, alive = survival.values => density / alive);
-                }
-                Ok(curve)
-            }
-            Quantity::Median => Ok(vec![self.population_median(population, monitor)?]),
-        }
-    }
-
-    fn blank(&self) -> Forecast {
-        let negative = if self.draws.can_be_negative() { self.draws.zeros() } else { Vec::new() };
-        Forecast { values: self.draws.zeros(), negative }
-    }
-
-    fn subject(&self, subject: &mut Subject, quantity: Quantity, times: &[f64]) -> Vec<Forecast> {
-        if quantity == Quantity::Median {
-            return vec![self.median(subject)];
-        }
-        let grid = self.draws.grid();
-        let (mut from, mut cumulative, mut area) = (self.given, self.blank(), self.draws.zeros());
-        let at = |&time: &f64| {
-            let mut point = self.blank();
-            if quantity == Quantity::Hazard {
-                let k = grid.interval_of(time);
-                point.values.copy_from_slice(subject.hazard(k));
-                subject.flag_negative(k..k + 1, None, &mut point.negative);
-                return point;
-            }
-            subject.flag_negative(grid.span(from, time), None, &mut cumulative.negative);
-            point.merge_flags(&cumulative);
-            let total = &mut cumulative.values;
-            if quantity == Quantity::Rmst {
-                for k in grid.span(from, time) {
-                    let (width, hazard) = (grid.overlap(k, from, time), subject.hazard(k));
-                    update!(area = area, total = total, hazard = hazard => {
-                        let step = (hazard * width).max(TINY);
-                        area - exp(-total) * (exp_m1(-step) / step) * width
-                    });
-                    add_multiple(total, width, hazard);
-                }
-            } else {
-                subject.add_cumulative(from, time, total);
-            }
-            from = from.max(time);
-            match quantity {
-                Quantity::Survival => update!(_ = point.values, total = total => exp(-total)),
-                Quantity::Rmst => point.values.copy_from_slice(&area),
-                _ => point.values.copy_from_slice(total),
-            }
-            point
+    ) -> Result<(), RunError> {
+        let members = &self.members(population)[..];
+        let weight = members.iter().map(|member| member.weight).sum();
+        let finished = AtomicUsize::new(0);
+        let run = |(draws, columns): (&HazardDraws, &mut Columns)| {
+            let mixture = Mixture { draws, members, weight, given: self.given, monitor };
+            mixture.forecast(self.quantity, &self.times, columns)?;
+            let done = finished.fetch_add(1, Relaxed) + 1;
+            monitor.progress(Progress { done, planned: self.blocks.len() });
+            Ok(())
         };
-        times.iter().map(at).collect()
+        forecast.0.resize_with(self.blocks.len(), Columns::default);
+        if population.len() < FEWEST_IN_PARALLEL {
+            self.blocks.iter().zip(&mut forecast.0).try_for_each(run)
+        } else {
+            self.blocks.par_iter().zip(&mut forecast.0).try_for_each(run)
+        }
+    }
+}
+
+/// The places of at most `most` draws, evenly spaced over all chains.
+pub(crate) fn evenly_spaced(posterior: &Posterior, most: usize) -> Vec<usize> {
+    let total = posterior.draws().total();
+    let count = total.min(most).max(1);
+    (0..count).map(|i| i * total / count).collect()
+}
+
+/// A population in one block of draws.
+struct Mixture<'a> {
+    draws: &'a HazardDraws<'a>,
+    members: &'a [Profile],
+    weight: f64,
+    given: f64,
+    monitor: &'a dyn Monitor,
+}
+
+impl Mixture<'_> {
+    /// Visits each member at its start, with its share of the population.
+    fn each(&self, mut visit: impl FnMut(&mut Course, f64)) -> Result<(), RunError> {
+        let mut course = Course::new(self.draws);
+        for member in self.members {
+            if self.monitor.interrupted() {
+                return Err(RunError::Interrupted);
+            }
+            course.start(member, self.given);
+            visit(&mut course, member.weight / self.weight);
+        }
+        Ok(())
     }
 
-    /// Each interval adds the time that it takes to use up what is left of `ln 2`, or its width.
-    fn median(&self, subject: &mut Subject) -> Forecast {
+    /// The mean over members of what `add` adds for each at each time.
+    fn mean(
+        &self,
+        times: &[f64],
+        columns: &mut Columns,
+        add: impl Fn(&mut Course, f64, f64, &mut [f64], &mut [f64]),
+    ) -> Result<(), RunError> {
+        let width = columns.clear(self.draws, times.len());
+        self.each(|course, share| {
+            for (index, &time) in times.iter().enumerate() {
+                let (sum, flags) = columns.at(index, width);
+                add(course, time, share, sum, flags);
+                add_multiple(flags, 1.0, &course.negative);
+            }
+        })
+    }
+
+    fn forecast(
+        &self,
+        quantity: Quantity,
+        times: &[f64],
+        columns: &mut Columns,
+    ) -> Result<(), RunError> {
+        match (quantity, self.members) {
+            (Quantity::Survival, _) => self.mean(times, columns, |course, time, share, sum, _| {
+                course.accumulate(time);
+                update!(sum = sum, total = course.total => exp(-total).mul_add(share, sum));
+            }),
+            (Quantity::Rmst, _) => self.mean(times, columns, |course, time, share, sum, _| {
+                course.integrate(time);
+                add_multiple(sum, share, &course.area);
+            }),
+            (Quantity::CumulativeHazard, [_]) => {
+                self.mean(times, columns, |course, time, _, total, _| {
+                    course.accumulate(time);
+                    total.copy_from_slice(&course.total);
+                })
+            }
+            (Quantity::CumulativeHazard, _) => {
+                self.forecast(Quantity::Survival, times, columns)?;
+                update!(survival = columns.values => (-ln(survival)).max(0.0));
+                Ok(())
+            }
+            (Quantity::Hazard, [_]) => self.mean(times, columns, |course, time, _, out, flags| {
+                out.copy_from_slice(course.hazard(time, flags));
+            }),
+            (Quantity::Hazard, _) => self.hazard(times, columns),
+            (Quantity::Median, [only]) if only.changes.is_empty() => {
+                self.mean(&[self.given], columns, |course, _, _, median, _| course.median(median))
+            }
+            (Quantity::Median, _) => self.median(columns),
+        }
+    }
+
+    /// The mean density over the mean survival.
+    fn hazard(&self, times: &[f64], columns: &mut Columns) -> Result<(), RunError> {
+        let width = columns.clear(self.draws, times.len());
+        let (mut survival, mut own) = (columns.values.clone(), self.draws.zeros());
+        self.each(|course, share| {
+            for (index, &time) in times.iter().enumerate() {
+                let (density, flags) = columns.at(index, width);
+                course.accumulate(time);
+                add_multiple(flags, 1.0, &course.negative);
+                update!(_ = own, total = course.total => exp(-total) * share);
+                add_multiple(&mut survival[index * width..][..width], 1.0, &own);
+                let hazard = course.hazard(time, flags);
+                update!(sum = density, own = own, hazard = hazard => own.mul_add(hazard, sum));
+            }
+        })?;
+        update!(density = columns.values, alive = survival => density / alive);
+        Ok(())
+    }
+
+    /// Newton's method on the population's cumulative hazard, which bisects instead whenever a
+    /// jump in the hazard throws it out of the bracket.
+    fn median(&self, columns: &mut Columns) -> Result<(), RunError> {
         let grid = self.draws.grid();
-        let (mut median, mut total) = (self.blank(), self.draws.zeros());
-        median.values.fill(self.given);
-        let ahead = grid.span(self.given, f64::INFINITY);
-        for k in ahead.clone() {
-            let (width, hazard) = (grid.overlap(k, self.given, f64::MAX), subject.hazard(k));
-            update!(time = median.values, total = total, hazard = hazard => {
-                time + ((-total + LN_2).max(0.0) / hazard.max(TINY)).min(width)
-            });
-            add_multiple(&mut total, width, hazard);
-            if total.iter().all(|&total| total >= LN_2) {
-                break;
+        let ahead = &grid.cuts()[grid.span(self.given, f64::INFINITY).start..];
+        let mut knots: Vec<f64> = ahead.iter().copied().rev().step_by(BRACKET).collect();
+        knots.reverse();
+        self.forecast(Quantity::Survival, &knots, columns)?;
+        let width = self.draws.zeros().len();
+        let mut brackets = vec![[self.given, 1.0 / TINY]; width];
+        for (&knot, survival) in knots.iter().zip(columns.values.chunks(width)) {
+            for ([low, high], &alive) in brackets.iter_mut().zip(survival) {
+                if alive > 0.5 { *low = knot } else { *high = high.min(knot) }
             }
         }
-        subject.flag_negative(ahead, Some(&median.values), &mut median.negative);
-        median
-    }
 
-    /// Within an interval a population's cumulative hazard is concave, so Newton's method rises
-    /// steadily to the median from the last cut before it.
-    fn population_median(
-        &self,
-        population: &[Profile],
-        monitor: &dyn Monitor,
-    ) -> Result<Forecast, RunError> {
-        let grid = self.draws.grid();
-        let cuts = &grid.cuts()[grid.span(self.given, f64::INFINITY).start..];
-        let at_cuts = |subject: &mut Subject| self.subject(subject, Quantity::Survival, cuts);
-        let mut median = self.blank();
-        median.values.fill(self.given);
-        for (&cut, survival) in cuts.iter().zip(self.mean(population, monitor, at_cuts)?) {
-            update!(time = median.values, alive = survival.values => {
-                alive.simd_gt(0.5).select(time.max(cut), time)
-            });
-        }
+        columns.clear(self.draws, 1);
+        let Columns { values: times, negative } = columns;
+        times.iter_mut().zip(&brackets).for_each(|(time, [low, _])| *time = *low);
         for _ in 0..MOST_NEWTON_STEPS {
-            let at_times =
-                |subject: &mut Subject| self.survival_and_density(subject, &median.values);
-            let mean = self.mean(population, monitor, at_times)?;
+            let (mut alive, mut density) = (self.draws.zeros(), self.draws.zeros());
+            negative.fill(0.0);
+            self.each(|course, share| {
+                course.add_at(times, share, [&mut alive, &mut density]);
+                add_multiple(negative, 1.0, &course.negative);
+            })?;
             let mut settled = true;
-            update!(time = median.values, alive = mean[0].values, density = mean[1].values => {
-                let step = ((ln(alive) + LN_2) * alive / density.max(TINY)).max(0.0);
-                let next = (time + step).min(1.0 / TINY);
-                settled &= (next - time).simd_le(time * 1e-10).all_true();
-                next
-            });
-            median.negative.clone_from(&mean[0].negative);
+            for (i, (time, [low, high])) in times.iter_mut().zip(&mut brackets).enumerate() {
+                *if alive[i] > 0.5 { &mut *low } else { &mut *high } = *time;
+                let step = (alive[i].ln() + LN_2) * alive[i] / density[i].max(TINY);
+                let newton = (*time + step).min(1.0 / TINY);
+                let next =
+                    if (*low..=*high).contains(&newton) { newton } else { low.midpoint(*high) };
+                settled &= (next - *time).abs() <= 1e-10 * *time;
+                *time = next;
+            }
             if settled {
                 break;
             }
         }
-        Ok(median)
-    }
-
-    /// Survival and the density just after each draw's own time.
-    fn survival_and_density(&self, subject: &mut Subject, times: &[f64]) -> Vec<Forecast> {
-        let grid = self.draws.grid();
-        let (mut survival, mut density) = (self.blank(), self.blank());
-        let first = times.iter().copied().fold(f64::INFINITY, f64::min);
-        let last = times.iter().copied().fold(first, f64::max).next_up();
-        subject.add_cumulative(self.given, first, &mut survival.values);
-        for k in grid.span(first, last) {
-            let (start, end, hazard) = (grid.start(k).max(first), grid.end(k), subject.hazard(k));
-            update!(total = survival.values, time = times, hazard = hazard => {
-                hazard.mul_add((time.min(end) - start).max(0.0), total)
-            });
-            update!(current = density.values, time = times, hazard = hazard => {
-                time.simd_ge(start).select(hazard, current)
-            });
-        }
-        update!(total = survival.values => exp(-total));
-        update!(hazard = density.values, alive = survival.values => hazard * alive);
-        subject.flag_negative(grid.span(self.given, last), Some(times), &mut survival.negative);
-        vec![survival, density]
-    }
-
-    /// The weighted mean of each subject's forecasts.
-    fn mean(
-        &self,
-        population: &[Profile],
-        monitor: &dyn Monitor,
-        forecast: impl Fn(&mut Subject) -> Vec<Forecast> + Sync,
-    ) -> Result<Vec<Forecast>, RunError> {
-        let total: f64 = population.iter().map(|profile| profile.weight).sum();
-        let add = |sums: &mut Vec<Forecast>, weight: f64, parts: &[Forecast]| {
-            sums.resize_with(parts.len(), || self.blank());
-            sums.iter_mut().zip(parts).for_each(|(sum, part)| sum.add(weight, part));
-        };
-        let sum_batch = |batch: &[Profile]| {
-            let (mut sums, mut subject) = (Vec::new(), self.draws.subject());
-            for profile in batch {
-                subject.set(profile.covariates.iter().copied(), profile.stratum);
-                add(&mut sums, profile.weight / total, &forecast(&mut subject));
-            }
-            sums
-        };
-        let mut mean = Vec::new();
-        for (index, part) in population.chunks(SUBJECTS_AT_A_TIME).enumerate() {
-            if monitor.interrupted() {
-                return Err(RunError::Interrupted);
-            }
-            monitor
-                .progress(Progress { done: index * SUBJECTS_AT_A_TIME, planned: population.len() });
-            in_batches(part, &(), sum_batch)?.iter().for_each(|sums| add(&mut mean, 1.0, sums));
-        }
-        Ok(mean)
+        Ok(())
     }
 }

@@ -1,10 +1,13 @@
 //! Draws from a model's posterior, in the data's units.
 
 mod batches;
+mod course;
 pub(crate) mod criteria;
 mod forecast;
+pub(crate) mod level;
 mod origin;
 pub(crate) mod predict;
+pub(crate) mod profile;
 mod subject;
 #[cfg(test)]
 mod synthetic;
@@ -163,6 +166,7 @@ pub struct Posterior {
     offsets: Vec<usize>,
     draws: Draws,
     summaries: Vec<Summary>,
+    level: f64,
 }
 
 impl Posterior {
@@ -183,7 +187,7 @@ impl Posterior {
             matches!(parameter, Coefficient(_) | Level(_, 0) | LogHazard(0, 0))
         });
         let offsets = starts.map(|(column, _)| column).collect();
-        Self { structure, parameters, offsets, draws, summaries }
+        Self { structure, parameters, offsets, draws, summaries, level: level::DEFAULT_LEVEL }
     }
 
     /// The model that was fitted.

@@ -1,13 +1,16 @@
 //! Predictions with credible intervals: for subjects, for populations, and contrasts of either.
 
-use hazbayes_mcmc::{Monitor, credible_interval, quantile};
+use hazbayes_mcmc::{Monitor, equal_tailed, quantile};
 use serde::{Deserialize, Serialize};
 
 use crate::error::require;
-use crate::posterior::batches::in_batches;
+use crate::posterior::batches::{Silent, in_batches_of};
 use crate::posterior::forecast::{Forecast, Forecaster};
-use crate::posterior::subject::HazardDraws;
-use crate::{MOST_DRAWS_USED, ModelError, Posterior, Scales};
+use crate::posterior::level::check_level;
+use crate::{MOST_DRAWS_USED, ModelError, Posterior, Profile, Scales};
+
+/// Separate predictions are handed to a thread this many at a time.
+const CASES_IN_A_BATCH: usize = 32;
 
 /// The most times of one prediction.
 pub const MAX_TIMES: usize = 2000;
@@ -39,21 +42,15 @@ pub enum Contrast {
     Ratio,
 }
 
-/// A subject to predict for.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Profile {
-    /// The value of each covariate.
-    pub covariates: Vec<f64>,
-    /// The stratum.
-    pub stratum: usize,
-    /// The subject's weight within a population.
-    pub weight: f64,
-}
-
-impl Profile {
-    /// A subject of weight 1.
-    pub fn new(covariates: Vec<f64>, stratum: usize) -> Self {
-        Self { covariates, stratum, weight: 1.0 }
+impl Contrast {
+    /// Equal values compare as equal even when both are zero or infinite.
+    pub(crate) fn of(self, first: f64, second: f64) -> f64 {
+        match self {
+            Self::Difference if first == second => 0.0,
+            Self::Difference => first - second,
+            Self::Ratio if first == second => 1.0,
+            Self::Ratio => first / second,
+        }
     }
 }
 
@@ -63,9 +60,9 @@ pub struct Estimate {
     /// The posterior mean; but the posterior median for medians and ratios, which need not have a
     /// mean.
     pub centre: f64,
-    /// The 2.5% quantile.
+    /// The lower end of the equal-tailed interval.
     pub lower: f64,
-    /// The 97.5% quantile.
+    /// Its upper end.
     pub upper: f64,
     /// Whether it rests on times before the first entry or after the last observed time.
     pub extrapolated: bool,
@@ -73,23 +70,48 @@ pub struct Estimate {
     pub negative_draws: usize,
 }
 
-/// Predicts one quantity at some times, from at most [`MOST_DRAWS_USED`] draws.
+/// Predicts one quantity at some times.
 ///
 /// A *population* is any number of subjects, all free of the event at [`Self::given`]. Its
 /// survival is their mean survival, and its other quantities are those of that curve.
 pub struct Predictor<'a> {
     scales: &'a Scales,
     forecaster: Forecaster<'a>,
+    level: f64,
+}
+
+/// A population, and perhaps a second with how the two are compared.
+type Sides<'p> = (&'p [Profile], Option<(Contrast, &'p [Profile])>);
+
+/// A prediction at one time, in every draw.
+struct Point<'p> {
+    index: usize,
+    values: &'p mut [f64],
+    negative_draws: usize,
+    /// For medians, the larger of the two sides' shares of draws that pass the last observed time.
+    unreached: f64,
 }
 
 impl<'a> Predictor<'a> {
     /// Predictions given survival to `given`: by default the first entry, before which the data
-    /// say nothing. `times` must increase.
+    /// say nothing. `times` must increase. It uses at most [`MOST_DRAWS_USED`] draws, and the
+    /// posterior's level.
     pub fn new(
         posterior: &'a Posterior,
         quantity: Quantity,
         times: &[f64],
         given: Option<f64>,
+    ) -> Result<Self, ModelError> {
+        Self::with_draws(posterior, quantity, times, given, MOST_DRAWS_USED)
+    }
+
+    /// As [`Self::new`], from at most `most` evenly spaced draws.
+    pub fn with_draws(
+        posterior: &'a Posterior,
+        quantity: Quantity,
+        times: &[f64],
+        given: Option<f64>,
+        most: usize,
     ) -> Result<Self, ModelError> {
         let scales = &posterior.structure().scales;
         let times = if quantity == Quantity::Median { &[] } else { times };
@@ -110,9 +132,18 @@ impl<'a> Predictor<'a> {
                 ),
             )?;
         }
-        let draws = HazardDraws::new(posterior, MOST_DRAWS_USED);
-        let forecaster = Forecaster { draws, quantity, times: times.to_vec(), given: start };
-        Ok(Self { scales, forecaster })
+        let forecaster = Forecaster::new(posterior, most, quantity, times, start);
+        Ok(Self { scales, forecaster, level: posterior.level() })
+    }
+
+    /// Gives intervals that hold this probability.
+    pub fn at_level(self, level: f64) -> Result<Self, ModelError> {
+        check_level(level).map(|()| Self { level, ..self })
+    }
+
+    /// The probability that its intervals hold.
+    pub fn level(&self) -> f64 {
+        self.level
     }
 
     /// The time to which survival is taken as given.
@@ -122,7 +153,7 @@ impl<'a> Predictor<'a> {
 
     /// The number of draws used.
     pub fn draws(&self) -> usize {
-        self.forecaster.draws.count()
+        self.forecaster.draws()
     }
 
     /// One population's estimate at each time; a single estimate for the median.
@@ -131,18 +162,7 @@ impl<'a> Predictor<'a> {
         population: &[Profile],
         monitor: &dyn Monitor,
     ) -> Result<Vec<Estimate>, ModelError> {
-        let by_median = self.forecaster.quantity == Quantity::Median;
-        let forecasts = self.forecast(population, monitor)?.into_iter().enumerate();
-        let estimates = forecasts.map(|(index, forecast)| {
-            let mut estimate = self.summarise(index, forecast, by_median);
-            for value in [&mut estimate.centre, &mut estimate.lower, &mut estimate.upper] {
-                if by_median && *value > self.scales.last_time {
-                    *value = f64::INFINITY;
-                }
-            }
-            estimate
-        });
-        Ok(estimates.collect())
+        self.estimates((population, None), &mut Default::default(), monitor)
     }
 
     /// Compares two populations at each time. Medians are compared with the last hazard carried
@@ -153,34 +173,7 @@ impl<'a> Predictor<'a> {
         [first, second]: [&[Profile]; 2],
         monitor: &dyn Monitor,
     ) -> Result<Vec<Estimate>, ModelError> {
-        let is_median = self.forecaster.quantity == Quantity::Median;
-        let pairs = self.forecast(first, monitor)?.into_iter().zip(self.forecast(second, monitor)?);
-        let estimates = pairs.enumerate().map(|(index, (mut first, second))| {
-            let unreached = |forecast: &Forecast| {
-                let medians = if is_median { &forecast.values[..self.draws()] } else { &[] };
-                let beyond = medians.iter().filter(|&&time| time > self.scales.last_time);
-                beyond.count() as f64 / self.draws() as f64
-            };
-            let unreached = unreached(&first).max(unreached(&second));
-            for (value, &other) in first.values.iter_mut().zip(&second.values) {
-                // Equal values compare as equal even when both are zero or infinite.
-                *value = match contrast {
-                    Contrast::Difference if *value == other => 0.0,
-                    Contrast::Difference => *value - other,
-                    Contrast::Ratio if *value == other => 1.0,
-                    Contrast::Ratio => *value / other,
-                };
-            }
-            first.merge_flags(&second);
-            let mut estimate =
-                self.summarise(index, first, is_median || contrast == Contrast::Ratio);
-            estimate.extrapolated |= unreached > 0.025;
-            if unreached > 0.5 {
-                [estimate.centre, estimate.lower, estimate.upper] = [f64::INFINITY; 3];
-            }
-            estimate
-        });
-        Ok(estimates.collect())
+        self.estimates((first, Some((contrast, second))), &mut Default::default(), monitor)
     }
 
     /// Many separate predictions, in parallel: each for a case's first subject, or with a
@@ -191,57 +184,102 @@ impl<'a> Predictor<'a> {
         contrast: Option<Contrast>,
         monitor: &dyn Monitor,
     ) -> Result<Vec<Vec<Estimate>>, ModelError> {
-        let one = |case: &Vec<Profile>| {
-            let (first, second) = case.split_at(case.len().min(1));
-            match contrast {
-                Some(contrast) => self.contrast(contrast, [first, second], &()),
-                None => self.predict(first, &()),
-            }
-        };
-        let batches =
-            in_batches(cases, monitor, |batch| batch.iter().map(one).collect::<Vec<_>>())?;
+        let batches = in_batches_of(CASES_IN_A_BATCH, cases, monitor, |batch| {
+            let mut space = Default::default();
+            let one = |case: &Vec<Profile>| {
+                let (first, second) = case.split_at(case.len().min(1));
+                let sides = (first, contrast.map(|contrast| (contrast, second)));
+                self.estimates(sides, &mut space, &Silent(monitor))
+            };
+            batch.iter().map(one).collect::<Vec<_>>()
+        })?;
         batches.into_iter().flatten().collect()
     }
 
-    fn forecast(
+    /// The draws at each time behind [`Self::predict`], or with `versus` behind [`Self::contrast`].
+    pub fn predict_draws(
         &self,
         population: &[Profile],
+        versus: Option<(Contrast, &[Profile])>,
         monitor: &dyn Monitor,
-    ) -> Result<Vec<Forecast>, ModelError> {
-        let fits = |profile: &Profile| {
-            profile.covariates.len() == self.scales.covariates()
-                && profile.covariates.iter().all(|value| value.is_finite())
-                && profile.stratum < self.scales.strata()
-                && profile.weight.is_finite()
-                && profile.weight > 0.0
-        };
-        require(!population.is_empty(), "there is nobody to predict for")?;
-        require(
-            population.iter().all(fits),
-            "a subject's covariates, stratum or weight do not fit the model",
-        )?;
-        Ok(self.forecaster.population(population, monitor)?)
+    ) -> Result<Vec<Vec<f64>>, ModelError> {
+        let censors = self.forecaster.quantity == Quantity::Median && versus.is_none();
+        self.points((population, versus), &mut Default::default(), &Silent(monitor), |point| {
+            let shown = |&value: &f64| if censors { self.if_reached(value) } else { value };
+            point.values.iter().map(shown).collect()
+        })
     }
 
-    fn summarise(&self, index: usize, mut forecast: Forecast, by_median: bool) -> Estimate {
-        let Forecaster { quantity, times, given, .. } = &self.forecaster;
-        let values = &mut forecast.values[..self.draws()];
-        let (lower, upper) = credible_interval(values);
-        let centre = if by_median {
-            quantile(values, 0.5)
-        } else {
-            values.iter().sum::<f64>() / values.len() as f64
-        };
-        let last = times.get(index).unwrap_or(given);
-        let first = if *quantity == Quantity::Hazard { last } else { given };
-        let flags = forecast.negative.iter().take(self.draws());
-        Estimate {
-            centre,
-            lower,
-            upper,
-            extrapolated: *first < self.scales.first_entry || *last > self.scales.last_time,
-            negative_draws: flags.filter(|&&flag| flag > 0.0).count(),
+    fn if_reached(&self, median: f64) -> f64 {
+        if median > self.scales.last_time { f64::INFINITY } else { median }
+    }
+
+    fn points<T>(
+        &self,
+        (first, versus): Sides,
+        space: &mut [Forecast; 2],
+        monitor: &dyn Monitor,
+        describe: impl Fn(Point) -> T,
+    ) -> Result<Vec<T>, ModelError> {
+        let populations = [first].into_iter().chain(versus.map(|(_, second)| second));
+        for (population, forecast) in populations.zip(&mut *space) {
+            require(!population.is_empty(), "there is nobody to predict for")?;
+            require(
+                population.iter().all(|profile| profile.fits(self.scales)),
+                "a subject's covariates, stratum, path or weight do not fit the model",
+            )?;
+            self.forecaster.run(population, forecast, monitor)?;
         }
+        let unreached = |values: &[f64]| match self.forecaster.quantity {
+            Quantity::Median => {
+                let beyond = values.iter().filter(|&&time| time > self.scales.last_time);
+                beyond.count() as f64 / self.draws() as f64
+            }
+            _ => 0.0,
+        };
+        let (mut values, mut others, mut flags) = (Vec::new(), Vec::new(), vec![0.0; self.draws()]);
+        let point = |index| {
+            flags.fill(0.0);
+            self.forecaster.read(&space[0], index, &mut values, &mut flags);
+            let mut share = unreached(&values);
+            if let Some((contrast, _)) = versus {
+                self.forecaster.read(&space[1], index, &mut others, &mut flags);
+                share = share.max(unreached(&others));
+                values.iter_mut().zip(&others).for_each(|(a, &b)| *a = contrast.of(*a, b));
+            }
+            let negative_draws = flags.iter().filter(|&&flag| flag > 0.0).count();
+            describe(Point { index, values: &mut values, negative_draws, unreached: share })
+        };
+        Ok((0..self.forecaster.points()).map(point).collect())
+    }
+
+    fn estimates(
+        &self,
+        sides: Sides,
+        space: &mut [Forecast; 2],
+        monitor: &dyn Monitor,
+    ) -> Result<Vec<Estimate>, ModelError> {
+        let Forecaster { quantity, times, given, .. } = &self.forecaster;
+        let (contrast, is_median) = (sides.1.map(|versus| versus.0), *quantity == Quantity::Median);
+        self.points(sides, space, monitor, |Point { index, values, negative_draws, unreached }| {
+            let (lower, upper) = equal_tailed(values, self.level);
+            let centre = if is_median || contrast == Some(Contrast::Ratio) {
+                quantile(values, 0.5)
+            } else {
+                values.iter().sum::<f64>() / values.len() as f64
+            };
+            let [centre, lower, upper] = match contrast {
+                None if is_median => [centre, lower, upper].map(|time| self.if_reached(time)),
+                Some(_) if unreached > 0.5 => [f64::INFINITY; 3],
+                _ => [centre, lower, upper],
+            };
+            let last = times.get(index).unwrap_or(given);
+            let first = if *quantity == Quantity::Hazard { last } else { given };
+            let extrapolated = *first < self.scales.first_entry
+                || *last > self.scales.last_time
+                || (contrast.is_some() && unreached > 0.5 * (1.0 - self.level));
+            Estimate { centre, lower, upper, extrapolated, negative_draws }
+        })
     }
 }
 

@@ -59,12 +59,16 @@ pub(crate) struct HazardDraws<'a> {
 impl<'a> HazardDraws<'a> {
     /// Arranges at most `most` draws.
     pub(crate) fn new(posterior: &'a Posterior, most: usize) -> Self {
+        Self::of(posterior, &super::forecast::evenly_spaced(posterior, most))
+    }
+
+    /// Arranges the draws at these places, of which there is at least one.
+    pub(crate) fn of(posterior: &'a Posterior, kept: &[usize]) -> Self {
         let structure = posterior.structure();
         let Structure { spec, grid, scales } = structure;
-        let (total, intervals) = (posterior.draws().total(), grid.intervals());
-        let count = total.min(most);
+        let (count, intervals) = (kept.len(), grid.intervals());
         let kept: Vec<usize> =
-            (0..count.next_multiple_of(LANES)).map(|i| i.min(count - 1) * total / count).collect();
+            (0..count.next_multiple_of(LANES)).map(|i| kept[i.min(count - 1)]).collect();
         let thin = |column: &[f64]| kept.iter().map(|&draw| column[draw]).collect::<Vec<f64>>();
         let (constant, changing): (Vec<_>, Vec<_>) =
             (0..scales.covariates()).partition(|&j| spec.effect(j) == Effect::Constant);

@@ -2,22 +2,30 @@
 
 mod options;
 mod results;
+mod subjects;
 
 use std::collections::HashMap;
 
-use hazbayes_data::{Column, Design, Table};
+use hazbayes_data::Table;
 use hazbayes_mcmc::Monitor;
-use hazbayes_models::{Estimate, ModelError, Predictor, Profile, Quantity};
+use hazbayes_models::{
+    DEFAULT_LEVEL, Estimate, MOST_DRAWS_USED, ModelError, Predictor, Profile, Quantity,
+};
 pub use options::PredictOptions;
-pub use results::{Prediction, Predictions};
+pub use results::{PredictedSubject, Prediction, Predictions};
+use subjects::{Subjects, with_values};
 
 use crate::{Error, Fit, with_threads};
 
 /// The most rows times times of one request.
 const MOST_PREDICTIONS: usize = 20_000_000;
+/// The most predictions times draws, when the draws are kept.
+const MOST_KEPT_VALUES: usize = 100_000_000;
+/// With more distinct subjects than this, a quarter of the usual draws are used.
+const MANY_SUBJECTS: usize = 1000;
 
 impl Fit {
-    /// Predicts for each row of `data`, or for their average. No table is needed when
+    /// Predicts for each row or subject of `data`, or for their average. No table is needed when
     /// `options.set` gives every column that the model uses.
     pub fn predict(
         &self,
@@ -26,68 +34,59 @@ impl Fit {
         monitor: &dyn Monitor,
     ) -> Result<Predictions, Error> {
         options.validate(self)?;
-        let table = self.with_values(self.rows_to_predict(data, options)?, &options.set)?;
-        let times = self.times_to_predict(options);
-        let mut sorted = times.clone();
-        sorted.sort_by(f64::total_cmp);
-        sorted.dedup();
-        let predictor = Predictor::new(&self.posterior, options.quantity, &sorted, options.given)?;
+        with_threads(options.threads, || {
+            let subjects = Subjects::new(self, data, options)?;
+            let times = self.times_to_predict(options);
+            let curves = if options.standardise { 1 } else { subjects.all.len() };
+            self.check_size(curves * times.len().max(1), options)?;
+            let mut sorted = times.clone();
+            sorted.sort_by(f64::total_cmp);
+            sorted.dedup();
+
+            let cases = Cases::new(self, &subjects, options)?;
+            let most = match cases.subjects.len() {
+                _ if options.keep_draws => usize::MAX,
+                ..=MANY_SUBJECTS => MOST_DRAWS_USED,
+                _ => MOST_DRAWS_USED / 4,
+            };
+            let predictor = Predictor::with_draws(
+                &self.posterior,
+                options.quantity,
+                &sorted,
+                options.given,
+                most,
+            )?
+            .at_level(options.level.unwrap_or(DEFAULT_LEVEL))?;
+            let estimates = cases.estimate(&predictor, options, monitor)?;
+            let kept = cases.draws(&predictor, options, monitor)?;
+
+            let place = |&time| (Some(time), sorted.partition_point(|&other| other < time));
+            let mut places: Vec<(Option<f64>, usize)> = times.iter().map(place).collect();
+            places.resize(places.len().max(1), (None, 0));
+            let (mut predictions, mut draws) = (Vec::new(), Vec::new());
+            for &(row, case) in &cases.of_row {
+                for &(time, index) in &places {
+                    predictions.push(Prediction::new(row, time, &estimates[case][index]));
+                    draws.extend(kept.get(case).map(|curve| curve[index].clone()));
+                }
+            }
+            Predictions::new(self, &subjects, options, &predictor, predictions, draws)
+        })
+    }
+
+    fn check_size(&self, predictions: usize, options: &PredictOptions) -> Result<(), Error> {
         Error::unless(
-            options.standardise || table.rows() * times.len() <= MOST_PREDICTIONS,
+            predictions <= MOST_PREDICTIONS,
             format!("rows × times is above the limit of {MOST_PREDICTIONS}; ask for fewer"),
         )?;
-
-        let design = self.coding().encode(&table)?;
-        let versus = (!options.versus.is_empty()).then(|| {
-            Ok::<_, Error>(
-                self.coding().encode(&self.with_values(table.clone(), &options.versus)?)?,
-            )
-        });
-        let cases = Cases::new(&table, &design, versus.transpose()?.as_ref(), options)?;
-        let estimates =
-            with_threads(options.threads, || Ok(cases.estimate(&predictor, options, monitor)?))?;
-
-        let mut predictions = Vec::new();
-        for &(row, case) in &cases.of_row {
-            for time in if times.is_empty() {
-                vec![None]
-            } else {
-                times.iter().copied().map(Some).collect()
-            } {
-                let index = time.map_or(0, |time| sorted.partition_point(|&other| other < time));
-                predictions.push(Prediction::new(row, time, &estimates[case][index]));
-            }
-        }
-        Predictions::new(self, &table, options, &predictor, predictions)
-    }
-
-    fn rows_to_predict(
-        &self,
-        data: Option<&Table>,
-        options: &PredictOptions,
-    ) -> Result<Table, Error> {
-        if let Some(table) = data {
-            Error::unless(
-                table.rows() > 0,
-                format!("{} has no rows to predict for", table.source()),
-            )?;
-            return Ok(table.clone());
-        }
-        let unset = options.columns(self).join(", ");
+        let draws = self.posterior.draws().total();
         Error::unless(
-            unset.is_empty(),
-            format!("give data to predict for, or `set` a value for each of: {unset}"),
-        )?;
-        Ok(Table::new("the values set", Vec::<(String, Column)>::new())?.with_lines(vec![1])?)
-    }
-
-    /// The table with each of these columns holding one value throughout.
-    fn with_values(&self, mut table: Table, values: &[(String, String)]) -> Result<Table, Error> {
-        for (name, value) in values {
-            let column = Column::text(std::iter::repeat_n(value, table.rows()));
-            table = table.with_column(name, column)?;
-        }
-        Ok(table)
+            !options.keep_draws || predictions.saturating_mul(draws) <= MOST_KEPT_VALUES,
+            format!(
+                "{predictions} predictions × {draws} draws is above the limit of \
+                 {MOST_KEPT_VALUES} values; ask for fewer rows or times"
+            ),
+        )
     }
 
     /// The times asked for, or else round ones that span the follow-up.
@@ -119,52 +118,41 @@ struct Cases {
 }
 
 impl Cases {
-    fn new(
-        table: &Table,
-        design: &Design,
-        versus: Option<&Design>,
-        options: &PredictOptions,
-    ) -> Result<Self, Error> {
+    fn new(fit: &Fit, subjects: &Subjects, options: &PredictOptions) -> Result<Self, Error> {
+        let design = fit.coding().encode(&subjects.table)?;
+        let versus = match &options.versus[..] {
+            [] => None,
+            values => Some(fit.coding().encode(&with_values(subjects.table.clone(), values)?)?),
+        };
         let against_first = options.contrast.is_some() && versus.is_none();
         Error::unless(
-            !against_first || table.rows() > 1,
-            "a contrast needs at least two rows, or a second setting in `versus`",
+            !against_first || subjects.all.len() > 1,
+            "a contrast needs at least two rows or subjects, or a second setting in `versus`",
         )?;
-        let weights = options.weights.as_ref().map(|name| weights(table, name)).transpose()?;
-        let profile =
-            |design: &Design, row| Profile::new(design.row(row), design.strata[row] as usize);
         let mut cases = Self { subjects: Vec::new(), of_row: Vec::new() };
         let mut known = HashMap::new();
-        for row in usize::from(against_first)..table.rows() {
-            let weight = weights.as_ref().map_or(1.0, |weights| weights[row]);
-            if weight == 0.0 {
-                continue;
-            }
-            let mut subjects = vec![profile(design, row)];
-            subjects.extend(versus.map(|versus| profile(versus, row)));
-            subjects.extend(against_first.then(|| profile(design, 0)));
-            let bits = |p: &Profile| {
-                p.covariates
-                    .iter()
-                    .map(|z| z.to_bits())
-                    .chain([p.stratum as u64])
-                    .collect::<Vec<_>>()
-            };
-            let case = *known
-                .entry(subjects.iter().flat_map(bits).collect::<Vec<_>>())
-                .or_insert_with(|| {
-                    cases
-                        .subjects
-                        .push(subjects.into_iter().map(|p| Profile { weight: 0.0, ..p }).collect());
-                    cases.subjects.len() - 1
-                });
-            cases.subjects[case].iter_mut().for_each(|subject| subject.weight += weight);
-            cases.of_row.push((Some(row + 1), case));
+        for subject in &subjects.all[usize::from(against_first)..] {
+            let mut sides = vec![subject.profile(&design)];
+            sides.extend(versus.as_ref().map(|versus| subject.profile(versus)));
+            sides.extend(against_first.then(|| subjects.all[0].profile(&design)));
+            let key: Vec<u64> = sides.iter().flat_map(Profile::key).collect();
+            let case = *known.entry(key).or_insert_with(|| {
+                sides.iter_mut().for_each(|side| side.weight = 0.0);
+                cases.subjects.push(sides);
+                cases.subjects.len() - 1
+            });
+            cases.subjects[case].iter_mut().for_each(|side| side.weight += subject.weight);
+            cases.of_row.push((Some(subject.row + 1), case));
         }
         if options.standardise {
             cases.of_row = vec![(None, 0)];
         }
         Ok(cases)
+    }
+
+    /// Every case's first subject, and every case's second.
+    fn populations(cases: &[Vec<Profile>]) -> [Vec<Profile>; 2] {
+        [0, 1].map(|side| cases.iter().filter_map(|case| case.get(side).cloned()).collect())
     }
 
     fn estimate(
@@ -176,24 +164,26 @@ impl Cases {
         if !options.standardise {
             return predictor.predict_each(&self.subjects, options.contrast(), monitor);
         }
-        let side = |side| {
-            self.subjects.iter().filter_map(|case| case.get(side).cloned()).collect::<Vec<_>>()
-        };
+        let [first, second] = Self::populations(&self.subjects);
         Ok(vec![match options.contrast() {
-            Some(contrast) => predictor.contrast(contrast, [&side(0), &side(1)], monitor)?,
-            None => predictor.predict(&side(0), monitor)?,
+            Some(contrast) => predictor.contrast(contrast, [&first, &second], monitor)?,
+            None => predictor.predict(&first, monitor)?,
         }])
     }
-}
 
-fn weights(table: &Table, name: &str) -> Result<Vec<f64>, Error> {
-    let weights = table.numbers(name)?;
-    match weights.iter().position(|weight| !(weight.is_finite() && *weight >= 0.0)) {
-        None => Ok(weights),
-        Some(row) => Err(Error::invalid(format!(
-            "{}: the weight `{name}` in row {} is not a number of at least 0",
-            table.source(),
-            row + 1
-        ))),
+    /// The draws behind each estimate, if they are to be kept.
+    fn draws(
+        &self,
+        predictor: &Predictor,
+        options: &PredictOptions,
+        monitor: &dyn Monitor,
+    ) -> Result<Vec<Vec<Vec<f64>>>, ModelError> {
+        let together = if options.standardise { self.subjects.len().max(1) } else { 1 };
+        let of = |cases| {
+            let [first, second] = Self::populations(cases);
+            let versus = options.contrast().map(|contrast| (contrast, &second[..]));
+            predictor.predict_draws(&first, versus, monitor)
+        };
+        self.subjects.chunks(together).take_while(|_| options.keep_draws).map(of).collect()
     }
 }

@@ -12,9 +12,11 @@ pub struct PredictOptions {
     pub times: Vec<f64>,
     /// The time to which survival is taken as given; by default the first entry.
     pub given: Option<f64>,
-    /// Whether to average over the rows, instead of predicting for each.
+    /// The column that names each row's subject, whose start-stop rows are then its covariate path.
+    pub id: Option<String>,
+    /// Whether to average over the subjects, instead of predicting for each.
     pub standardise: bool,
-    /// The column of weights for that average.
+    /// The column of weights for that average; by default the fit's, if the data have it.
     pub weights: Option<String>,
     /// Columns with the one value that every row is to have.
     pub set: Vec<(String, String)>,
@@ -23,6 +25,12 @@ pub struct PredictOptions {
     /// How settings are compared; by default by their difference. Without `versus`, asking for a
     /// contrast compares each later row with the first.
     pub contrast: Option<Contrast>,
+    /// The probability that intervals hold; by default 0.95.
+    pub level: Option<f64>,
+    /// Whether to use every draw of the fit, and keep them in [`Predictions::values`].
+    ///
+    /// [`Predictions::values`]: crate::Predictions::values
+    pub keep_draws: bool,
     /// The number of threads; by default one for each core.
     pub threads: Option<usize>,
 }
@@ -35,9 +43,11 @@ settings! { PredictOptions, |options, text|
             => options.times = parse::list(text, parse::number)?;
         "given" "TIME" "Take survival to this time as given; by default the first entry"
             => options.given = Some(parse::number(text)?);
-        "standardise" "" "Average over the rows, instead of predicting for each"
+        "id" "COLUMN" "One curve for each subject, along the covariate path in its start-stop rows"
+            => options.id = Some(text.into());
+        "standardise" "" "Average over the subjects, instead of predicting for each"
             => options.standardise = parse::switch(text)?;
-        "weights" "COLUMN" "The column of weights for that average"
+        "weights" "COLUMN" "The column of weights for that average; by default the fit's"
             => options.weights = Some(text.into());
         "set" "COLUMN=VALUE" "Give every row this value; may be repeated, and can stand in for data"
             => options.set.push(parse::assignment(text)?);
@@ -45,17 +55,21 @@ settings! { PredictOptions, |options, text|
             => options.versus.push(parse::assignment(text)?);
         "contrast" "KIND" "difference (default) or ratio; without `versus`, of each row against the first"
             => options.contrast = Some(parse::word(text)?);
+        "level" "P" "The probability that intervals hold; default 0.95"
+            => options.level = Some(parse::level(text)?);
         "threads" "N" "The number of threads; by default one for each core"
             => options.threads = Some(parse::count(text, 1..=MAX_THREADS)?);
     }
 }
 
 impl PredictOptions {
-    /// The columns that the data must have for these predictions from `fit`.
+    /// The columns that the data must have for these predictions from `fit`. Others of
+    /// [`Fit::data_columns`] are used if they are there.
     pub fn columns<'a>(&'a self, fit: &'a Fit) -> Vec<&'a str> {
         let is_set = |name: &&str| self.set.iter().any(|(column, _)| column == name);
         let unset = fit.coding().columns().into_iter().filter(|name| !is_set(name));
-        unset.chain(self.weights.as_deref()).collect()
+        let starts = self.id.iter().flat_map(|_| fit.formula().entry_columns());
+        unset.chain(self.weights.as_deref()).chain(self.id.as_deref()).chain(starts).collect()
     }
 
     pub(super) fn contrast(&self) -> Option<Contrast> {

@@ -2,17 +2,17 @@
 
 use std::io::{self, Write};
 
-use hazbayes_data::Table;
 use hazbayes_models::{Contrast, Estimate, Predictor, Quantity};
 use serde::Serialize;
 
-use crate::format::{counted, inert, plain, printable, significant, wrapped};
-use crate::{Error, Fit, PredictOptions, Results};
+use super::subjects::Subjects;
+use crate::format::{counted, inert, interval_name, plain, printable, significant, wrapped};
+use crate::{Error, Fit, PredictOptions, Results, draws_csv};
 
 /// A table for reading stops here. Laying out every line of a large one takes gigabytes.
 const MOST_LINES: usize = 5000;
 
-/// Predictions with 95% credible intervals.
+/// Predictions with credible intervals.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Predictions {
     /// What was predicted, in words.
@@ -27,10 +27,20 @@ pub struct Predictions {
     pub estimate: &'static str,
     /// The time to which survival is taken as given.
     pub given: f64,
+    /// The probability that the intervals hold.
+    pub level: f64,
     /// The number of draws used.
     pub draws: usize,
     /// One for each row and time.
     pub predictions: Vec<Prediction>,
+    /// With `id`, the subject that each `row` stands for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub subjects: Vec<PredictedSubject>,
+    /// With `keep_draws`, each prediction's draws, chain after chain.
+    #[serde(skip)]
+    pub values: Vec<Vec<f64>>,
+    #[serde(skip)]
+    chains: usize,
     /// What the user should know.
     pub notes: Vec<String>,
     /// The name and cells of each column that the model uses, unless the rows were averaged.
@@ -38,18 +48,27 @@ pub struct Predictions {
     columns: Vec<(String, Vec<String>)>,
 }
 
+/// A subject whose covariates follow a path.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct PredictedSubject {
+    /// Its earliest row in the table, from 1.
+    pub row: usize,
+    /// Its id.
+    pub id: String,
+}
+
 /// One prediction. A median that is not reached by the last observed time is infinite.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Prediction {
-    /// The table's row, from 1; none for an average over rows.
+    /// The table's row from 1, or the subject's earliest; none for an average.
     pub row: Option<usize>,
     /// The time; none for a median.
     pub time: Option<f64>,
     /// The estimate: see [`Predictions::estimate`].
     pub mean: f64,
-    /// The 2.5% quantile.
+    /// The lower end of the equal-tailed interval.
     pub lower: f64,
-    /// The 97.5% quantile.
+    /// Its upper end.
     pub upper: f64,
     /// Whether it rests on times before the first entry or after the last observed time.
     pub extrapolated: bool,
@@ -67,27 +86,41 @@ impl Prediction {
 impl Predictions {
     pub(super) fn new(
         fit: &Fit,
-        table: &Table,
+        subjects: &Subjects,
         options: &PredictOptions,
         predictor: &Predictor,
         predictions: Vec<Prediction>,
+        values: Vec<Vec<f64>>,
     ) -> Result<Self, Error> {
         let (quantity, contrast, given) = (options.quantity, options.contrast(), predictor.given());
         let by_median = quantity == Quantity::Median || contrast == Some(Contrast::Ratio);
-        let shown = if options.standardise { Vec::new() } else { fit.coding().columns() };
-        let columns = shown.into_iter().map(|name| Ok((name.into(), table.column(name)?.texts())));
+        let shown = match &options.id {
+            _ if options.standardise => Vec::new(),
+            Some(id) => vec![id.as_str()],
+            None => fit.coding().columns(),
+        };
+        let column = |name: &str| Ok((name.into(), subjects.table.column(name)?.texts()));
+        let columns: Vec<(String, Vec<String>)> =
+            shown.into_iter().map(column).collect::<Result<_, Error>>()?;
+        let ids = columns.iter().filter(|_| options.id.is_some()).flat_map(|(_, ids)| {
+            subjects.all.iter().map(|s| PredictedSubject { row: s.row + 1, id: ids[s.row].clone() })
+        });
         let mut all = Self {
-            title: title(options, given, table.rows()),
+            title: title(options, given, subjects.all.len()),
+            level: predictor.level(),
+            subjects: ids.collect(),
+            values,
+            chains: fit.posterior.draws().chains(),
             quantity,
             contrast,
             estimate: if by_median { "median" } else { "mean" },
             given,
             draws: predictor.draws(),
             predictions,
-            notes: Vec::new(),
-            columns: columns.collect::<Result<_, Error>>()?,
+            notes: subjects.notes.clone(),
+            columns,
         };
-        all.notes = all.write_notes(fit, options);
+        all.notes.extend(all.write_notes(fit, options));
         Ok(all)
     }
 
@@ -165,6 +198,29 @@ impl Predictions {
         }
         csv.flush()
     }
+
+    /// Each prediction's name among the draws, as in `survival[2,365]`: its row and its time,
+    /// where it has them.
+    pub fn draw_names(&self) -> Vec<String> {
+        let word = |value: serde_json::Value| value.as_str().map(|word| word.replace('-', "_"));
+        let words = [serde_json::json!(self.quantity), serde_json::json!(self.contrast)];
+        let variable = words.into_iter().filter_map(word).collect::<Vec<_>>().join("_");
+        let name = |p: &Prediction| {
+            let index = [p.row.map(|row| row.to_string()), p.time.map(|time| time.to_string())];
+            match index.into_iter().flatten().collect::<Vec<_>>().join(",") {
+                index if index.is_empty() => variable.clone(),
+                index => format!("{variable}[{index}]"),
+            }
+        };
+        self.predictions.iter().map(name).collect()
+    }
+
+    /// Writes [`Self::values`] as CSV, in the layout of the fit's own draws file.
+    pub fn write_draws_csv(&self, out: &mut dyn Write) -> io::Result<()> {
+        let values = self.values.iter().map(Vec::as_slice);
+        let columns: Vec<_> = self.draw_names().into_iter().zip(values).collect();
+        draws_csv::write(out, [self.chains, self.draws / self.chains], &columns)
+    }
 }
 
 impl Results for Predictions {
@@ -174,7 +230,8 @@ impl Results for Predictions {
             Quantity::Median | Quantity::Rmst => significant(value, 4),
             _ => significant(value, 3),
         };
-        let header = self.key_names().chain([self.estimate, "95% interval"]);
+        let interval = interval_name(self.level);
+        let header = self.key_names().chain([self.estimate, &interval]);
         let mut table = hazbayes_report::Table::new(header);
         for p in self.predictions.iter().take(MOST_LINES) {
             let numbers = [number(p.mean), format!("({}, {})", number(p.lower), number(p.upper))];
@@ -203,7 +260,7 @@ fn is_conditional(options: &PredictOptions) -> bool {
     options.quantity != Quantity::Hazard || options.standardise
 }
 
-fn title(options: &PredictOptions, given: f64, rows: usize) -> String {
+fn title(options: &PredictOptions, given: f64, subjects: usize) -> String {
     let setting = |pairs: &[(String, String)]| {
         pairs
             .iter()
@@ -223,11 +280,14 @@ fn title(options: &PredictOptions, given: f64, rows: usize) -> String {
         title += &format!(", {counting}given survival to {}", plain(given));
     }
     if options.standardise {
-        title += &format!(", standardised over {}", counted(rows, "row"));
+        title += &format!(", standardised over {}", counted(subjects, "subject"));
     }
     let first =
         if options.set.is_empty() { "the rows as they are".into() } else { setting(&options.set) };
     let (first, second) = match &options.versus[..] {
+        [] if options.contrast.is_some() && options.id.is_some() => {
+            ("each subject".into(), "the first".into())
+        }
         [] if options.contrast.is_some() => ("each row".into(), "row 1".into()),
         versus => (first, setting(versus)),
     };

@@ -45,7 +45,7 @@ pub(super) fn hazard_ratios(report: &Report) -> Drawn {
     let rest = left_out(shown.len(), ratios.len(), "terms");
     Ok((
         Figure::from(panel).panel_height(70 + 24 * shown.len() as u32),
-        format!("Hazard ratios {meaning}, with 95% credible intervals.{rest}"),
+        format!("Hazard ratios {meaning}, with {} credible intervals.{rest}", report.level()),
     ))
 }
 
@@ -59,8 +59,8 @@ pub(super) fn curves(report: &Report) -> Drawn {
         ])
     });
     let caption = "Effects that change with time: the posterior mean of the log hazard ratio, \
-                   with pointwise 95% credible bands.";
-    Ok((figure, format!("{caption}{rest}")))
+                   with pointwise";
+    Ok((figure, format!("{caption} {} credible bands.{rest}", report.level())))
 }
 
 pub(super) fn jumps(report: &Report) -> Drawn {

@@ -1,7 +1,7 @@
 //! The survival curve that a fit expects a model-free estimate to find in some rows.
 
 use hazbayes_data::Dataset;
-use hazbayes_mcmc::{add_scaled, credible_interval};
+use hazbayes_mcmc::add_scaled;
 use hazbayes_models::{Posterior, Predictor, Profile, Quantity, shift_log_hazard};
 use rayon::prelude::*;
 
@@ -62,7 +62,7 @@ fn of_those_at_risk(
     let mut alive = vec![1.0; count];
     for rise in rises {
         alive.iter_mut().zip(rise).for_each(|(alive, rise)| *alive *= (-rise).exp());
-        let (lower, upper) = credible_interval(&alive);
+        let (lower, upper) = posterior.interval(&alive);
         band.centre.push(alive.iter().sum::<f64>() / count as f64);
         band.lower.push(lower);
         band.upper.push(upper);
@@ -84,7 +84,7 @@ fn mean_hazards(
     let coefficients: Vec<Vec<f64>> = (0..scales.covariates()).map(coefficient).collect();
     let gammas: Vec<f64> = draws.iter().map(|&draw| posterior.gamma(draw)).collect();
     let mut means = vec![0.0; draws.len()];
-    for Profile { covariates, stratum, weight } in subjects {
+    for Profile { covariates, stratum, weight, .. } in subjects {
         let mut effects = vec![0.0; draws.len()];
         for (j, anchor) in scales.anchor(*stratum, interval).iter().enumerate() {
             add_scaled(&mut effects, covariates[j] - anchor, &coefficients[j]);
@@ -126,7 +126,7 @@ fn representatives(data: &Dataset, rows: &[usize]) -> Vec<Profile> {
                 Some(last) if last.covariates == covariates && last.stratum == stratum => {
                     last.weight += weight;
                 }
-                _ => subjects.push(Profile { covariates, stratum, weight }),
+                _ => subjects.push(Profile { weight, ..Profile::new(covariates, stratum) }),
             }
         }
     }

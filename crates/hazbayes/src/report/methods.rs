@@ -119,7 +119,9 @@ fn sampling(summary: &FitSummary, convergence: String) -> Vec<String> {
             model.seed
         ),
         convergence,
-        "Coefficients are given as posterior means with equal-tailed 95% credible intervals."
-            .into(),
+        format!(
+            "Coefficients are given as posterior means with equal-tailed {} credible intervals.",
+            crate::format::percent(summary.level)
+        ),
     ]
 }

@@ -191,6 +191,11 @@ impl<'a> Report<'a> {
         Ok(Plot { name: kind.name, figure: figure.description(&caption), caption })
     }
 
+    /// The level of intervals and bands, as in `95%`.
+    fn level(&self) -> String {
+        crate::format::percent(self.summary.level)
+    }
+
     fn structure(&self) -> &Structure {
         self.fit.posterior().structure()
     }

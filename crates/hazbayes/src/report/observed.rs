@@ -35,8 +35,9 @@ pub(super) fn observed(report: &Report) -> Drawn {
         );
     }
 
+    let level = report.level();
     let mut caption = format!(
-        "Fitted survival, with its 95% credible band, over the {name} estimate, which assumes no \
+        "Fitted survival, with its {level} credible band, over the {name} estimate, which assumes no \
          model. The band shows the fit's uncertainty, not the estimate's, which grows as fewer \
          are at risk."
     );

@@ -9,7 +9,7 @@ use crate::format::plain;
 
 pub(super) const CURVE_STEPS: usize = 120;
 
-/// A curve's posterior mean and 95% band.
+/// A curve's posterior mean and band.
 pub(super) struct Band {
     pub centre: Vec<f64>,
     pub lower: Vec<f64>,
@@ -39,7 +39,8 @@ pub(super) fn survival(report: &Report) -> Drawn {
     let times = evenly(start, scales.last_time, CURVE_STEPS);
     let predictor =
         Predictor::new(report.fit.posterior(), Quantity::Survival, &times, Some(start))?;
-    let mut caption = "Survival: the posterior mean, with pointwise 95% credible bands.".to_owned();
+    let mut caption =
+        format!("Survival: the posterior mean, with pointwise {} credible bands.", report.level());
     if start > 0.0 {
         let why = if report.given.is_none() { ", the first entry" } else { "" };
         caption += &format!(" It is conditional on survival to time {}{why}.", plain(start));
@@ -63,9 +64,12 @@ pub(super) fn hazard(report: &Report) -> Drawn {
     } else {
         Axis::new("Hazard").including(0.0)
     };
-    let caption = "The hazard, in events per unit of time: the posterior mean in each interval, \
-                   with 95% credible bands.";
-    draw(report, &predictor, &Panel::new(TIME, axis), caption.into(), |band| {
+    let caption = format!(
+        "The hazard, in events per unit of time: the posterior mean in each interval, with {} \
+         credible bands.",
+        report.level()
+    );
+    draw(report, &predictor, &Panel::new(TIME, axis), caption, |band| {
         [Layer::step_band(&edges, &band.lower, &band.upper), Layer::step(&edges, &band.centre)]
     })
 }

@@ -34,7 +34,7 @@ impl Subjects {
         let columns = coding.columns().into_iter().map(texts).collect::<Result<Vec<_>, _>>()?;
         let subject = |row: usize| {
             let choice = columns.iter().map(|(name, cells)| (*name, cells[row].clone())).collect();
-            (label(&choice), Profile::new(design.row(row), design.strata[row] as usize))
+            (label(&choice), Profile::of(&design, row))
         };
         Ok(Self { panels: vec![(0..rows).map(subject).collect()], description: String::new() })
     }
@@ -152,5 +152,5 @@ fn encode<'a>(
     let table =
         Table::new("a typical subject", values.map(|(name, value)| (*name, column(value))))?;
     let design = coding.encode(&table)?;
-    Ok(Profile::new(design.row(0), design.strata[0] as usize))
+    Ok(Profile::of(&design, 0))
 }

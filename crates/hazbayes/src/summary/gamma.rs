@@ -36,7 +36,8 @@ impl GammaSummary {
         }
         posterior_bins.iter_mut().for_each(|count| *count /= draws.len() as f64);
         let shared: f64 = prior_bins.iter().zip(&posterior_bins).map(|(a, b)| a.min(*b)).sum();
-        let weakly_identified = shared.max(summary.upper - summary.lower) > LITTLE;
+        let (lower, upper) = hazbayes_mcmc::credible_interval(draws);
+        let weakly_identified = shared.max(upper - lower) > LITTLE;
         let posterior = Statistics::new(summary, draws, fit.posterior.draws().chains());
         Some(Self { posterior, prior_bins, posterior_bins, weakly_identified })
     }

@@ -40,10 +40,14 @@ pub struct FitSummary {
     pub converged: bool,
     /// The same in words, with the remedy if it does not.
     pub verdict: String,
+    /// The probability that each interval holds.
+    pub level: f64,
     /// The constant effects.
     pub coefficients: Vec<Coefficient>,
     /// The effects that change with time.
     pub curves: Vec<Curve>,
+    /// The probability of each statement that was asked about.
+    pub hypotheses: Vec<crate::Hypothesis>,
     /// γ, when it is estimated.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gamma: Option<GammaSummary>,
@@ -70,9 +74,9 @@ pub struct Statistics {
     pub mean: f64,
     /// The standard deviation.
     pub sd: f64,
-    /// The 2.5% quantile.
+    /// The lower end of the interval.
     pub lower: f64,
-    /// The 97.5% quantile.
+    /// The upper end of the interval.
     pub upper: f64,
     /// The rank-normalised R-hat.
     pub rhat: f64,
@@ -92,14 +96,14 @@ impl Statistics {
     }
 }
 
-/// An estimate with its 95% credible interval.
+/// An estimate with its credible interval.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Interval {
     /// The estimate.
     pub estimate: f64,
-    /// The 2.5% quantile.
+    /// The lower end of the interval.
     pub lower: f64,
-    /// The 97.5% quantile.
+    /// The upper end of the interval.
     pub upper: f64,
 }
 
@@ -133,9 +137,9 @@ pub struct Curve {
     pub mean: Vec<f64>,
     /// The standard deviation in each interval.
     pub sd: Vec<f64>,
-    /// The 2.5% quantile in each interval.
+    /// The lower end of the band in each interval.
     pub lower: Vec<f64>,
-    /// The 97.5% quantile in each interval.
+    /// The upper end of the band in each interval.
     pub upper: Vec<f64>,
     /// R-hat in each interval.
     pub rhat: Vec<f64>,
@@ -162,9 +166,9 @@ pub struct Baseline {
     pub stratum: Option<String>,
     /// The posterior median.
     pub median: Vec<f64>,
-    /// The 2.5% quantile.
+    /// The lower end of the interval.
     pub lower: Vec<f64>,
-    /// The 97.5% quantile.
+    /// The upper end of the interval.
     pub upper: Vec<f64>,
 }
 
@@ -226,8 +230,10 @@ impl Fit {
             cuts: grid.cuts().to_vec(),
             converged: self.converged(),
             verdict: verdict::verdict(self),
+            level: self.posterior.level(),
             coefficients,
             curves,
+            hypotheses: self.record.hypotheses.clone(),
             gamma: GammaSummary::of(self),
             reference_effects: if proportional { None } else { self.reference_effects() },
             criteria: self.criteria().map(|all| Criteria { pointwise: Vec::new(), ..*all }),

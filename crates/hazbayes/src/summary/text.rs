@@ -14,8 +14,9 @@ use crate::{
 /// A longer curve is shown at this many evenly spaced intervals.
 const MOST_CURVE_ROWS: usize = 16;
 const LABEL_WIDTH: usize = 10;
-const STATISTICS: [&str; 7] =
-    ["mean", "sd", "95% interval", "R-hat", "bulk ESS", "tail ESS", "MCSE"];
+/// Stands in a header until the level is known.
+const INTERVAL: &str = "interval";
+const STATISTICS: [&str; 7] = ["mean", "sd", INTERVAL, "R-hat", "bulk ESS", "tail ESS", "MCSE"];
 
 pub(super) fn title(spec: &ModelSpec) -> String {
     match spec.gamma {
@@ -105,7 +106,7 @@ impl FitSummary {
         let mut tables = Vec::new();
         if !self.coefficients.is_empty() {
             let mut all = Table::new(["term"].iter().chain(&STATISTICS));
-            let mut ratios = Table::new(["term", "hazard ratio", "95% interval"]);
+            let mut ratios = Table::new(["term", "hazard ratio", INTERVAL]);
             for coefficient in &self.coefficients {
                 let name = [coefficient.name.clone()];
                 all.push(name.iter().chain(&statistics(&coefficient.posterior)));
@@ -121,7 +122,10 @@ impl FitSummary {
         tables.extend(self.reference_effects.as_ref().map(reference_table));
         tables.extend(self.gamma.iter().flat_map(gamma_tables));
         tables.extend(self.curves.iter().map(|curve| self.curve_table(curve)));
+        tables.extend(crate::hypothesis::table(&self.hypotheses));
         tables.extend(self.criteria.as_ref().map(criteria_table));
+        let heading = crate::format::interval_name(self.level);
+        tables.iter_mut().for_each(|(_, table)| table.rename(INTERVAL, &heading));
         tables
     }
 
@@ -138,7 +142,7 @@ impl FitSummary {
                 curve.constant_probability, curve.mean_pieces
             );
         }
-        let header = ["from", "to", "mean", "sd", "95% interval", "hazard ratio"];
+        let header = ["from", "to", "mean", "sd", INTERVAL, "hazard ratio"];
         let mut table =
             Table::new(header.into_iter().chain(dynamic.then_some("jumps since last row")));
         let mut previous = 0;
@@ -185,8 +189,7 @@ fn reference_table(reference: &ReferenceEffects) -> (String, Table) {
         title +=
             &format!(", with other terms at their means among those at risk ({})", listed(held));
     }
-    let header =
-        ["term", "from", "to", "hazard ratio", "95% interval", "difference", "95% interval"];
+    let header = ["term", "from", "to", "hazard ratio", INTERVAL, "difference", INTERVAL];
     let mut table = Table::new(header);
     for effect in &reference.effects {
         let step = [effect.name.clone(), plain(effect.from), plain(effect.to)];

@@ -1,14 +1,20 @@
+use hazbayes_data::Grid;
+use hazbayes_mcmc::{Draws, normal, stream};
+
 use super::*;
-use crate::posterior::synthetic::{assert_close, posterior, specs};
-use crate::{ModelSpec, Power};
+use crate::posterior::synthetic::{assert_close, data, posterior, specs};
+use crate::{ModelSpec, Power, Structure};
 
 const GIVEN: f64 = 0.1;
 const TIMES: [f64; 4] = [0.1, 0.5, 2.7, 40.0];
 const QUANTITIES: [Quantity; 4] =
     [Quantity::Survival, Quantity::Hazard, Quantity::CumulativeHazard, Quantity::Rmst];
 
+/// The second changes covariates before the start, within an interval, and on a cut.
 fn population() -> [Profile; 2] {
-    let heavy = Profile { weight: 3.0, ..Profile::new(vec![1999.0, 0.0], 1) };
+    let at = |time, z, stratum| (time, Profile::new(vec![2000.0 + 0.3 * z, 1.0], stratum));
+    let changes = vec![at(0.05, 2.0, 1), at(0.7, -4.0, 1), at(1.5, 9.0, 0)];
+    let heavy = Profile { weight: 3.0, changes, ..Profile::new(vec![1999.0, 0.0], 1) };
     [Profile::new(vec![2000.5, 1.0], 0), heavy]
 }
 
@@ -23,16 +29,24 @@ fn plain(
     let grid = &posterior.structure().grid;
     let [mut survival, mut density, mut area] = [0.0; 3];
     for profile in all {
-        let hazard =
-            |k| posterior.log_hazard_at(draw, &profile.covariates, profile.stratum, k).exp();
+        let hazard = |at: f64| {
+            let changed = profile.changes.iter().rfind(|(start, _)| *start < at);
+            let now = changed.map_or(profile, |(_, later)| later);
+            posterior.log_hazard_at(draw, &now.covariates, now.stratum, grid.interval_of(at)).exp()
+        };
+        let mut ends: Vec<f64> = profile.changes.iter().map(|(start, _)| *start).collect();
+        ends.extend(grid.cuts());
+        ends.retain(|&end| GIVEN < end && end < time);
+        ends.extend([GIVEN, time]);
+        ends.sort_by(f64::total_cmp);
         let mut alive = profile.weight / all.iter().map(|p| p.weight).sum::<f64>();
-        for k in grid.span(GIVEN, time) {
-            let kept = (-hazard(k) * grid.overlap(k, GIVEN, time)).exp();
-            area += alive * (1.0 - kept) / hazard(k);
+        for piece in ends.windows(2) {
+            let kept = (-hazard(piece[1]) * (piece[1] - piece[0])).exp();
+            area += alive * (1.0 - kept) / hazard(piece[1]);
             alive *= kept;
         }
         survival += alive;
-        density += alive * hazard(grid.interval_of(time));
+        density += alive * hazard(time);
     }
     match quantity {
         Quantity::Survival | Quantity::Median => survival,
@@ -55,7 +69,7 @@ fn subjects_and_populations_match_closed_forms() {
     let both = population();
     for posterior in specs().into_iter().map(|spec| posterior(spec, 0.03)) {
         for (quantity, who) in
-            QUANTITIES.into_iter().flat_map(|q| [(q, &both[..1]), (q, &both[..])])
+            QUANTITIES.into_iter().flat_map(|q| [(q, &both[..1]), (q, &both[1..]), (q, &both[..])])
         {
             let predictor = Predictor::new(&posterior, quantity, &TIMES, Some(GIVEN)).unwrap();
             for (estimate, time) in predictor.predict(who, &()).unwrap().iter().zip(TIMES) {
@@ -72,7 +86,7 @@ fn medians_are_where_survival_is_a_half() {
     let both = population();
     for posterior in specs().into_iter().map(|spec| posterior(spec, 0.03)) {
         let predictor = Predictor::new(&posterior, Quantity::Median, &[], Some(GIVEN)).unwrap();
-        for who in [&both[..1], &both[..]] {
+        for who in [&both[..1], &both[1..], &both[..]] {
             let bisect = |draw| {
                 (1..45).fold(GIVEN, |time, step| {
                     let later = time + 16.0 * 0.5f64.powi(step);
@@ -128,4 +142,23 @@ fn impossible_requests_are_refused() {
     let predictor = new(&[1.0], None).unwrap();
     assert!(predictor.predict(&[Profile::new(vec![1.0], 0)], &()).is_err());
     assert!(predictor.predict(&[Profile::new(vec![1.0, 1.0], 2)], &()).is_err());
+}
+
+#[test]
+fn fine_grids_and_many_draws_give_each_draw_its_own_median() {
+    let grid = Grid::new((1..100).map(|k| 0.03 * f64::from(k)).collect()).unwrap();
+    let scales = Scales::new(&data(), &grid).unwrap();
+    let structure = Structure { spec: ModelSpec::default(), scales, grid };
+    let (mut rng, both) = (stream(3, &[]), population());
+    let values = (0..600 * structure.parameters().len()).map(|_| 0.2 * normal(&mut rng));
+    let draws = Draws::new(1, 600, values.collect()).unwrap();
+    let posterior = Posterior::from_parts(structure, draws).unwrap();
+    let predictor = Predictor::new(&posterior, Quantity::Median, &[], Some(GIVEN)).unwrap();
+    for who in [&both[..1], &both[..]] {
+        let medians = predictor.predict_draws(who, None, &()).unwrap().remove(0);
+        assert_eq!(medians.len(), 600);
+        for (draw, median) in medians.into_iter().enumerate() {
+            assert_close(plain(&posterior, draw, who, Quantity::Survival, median), 0.5);
+        }
+    }
 }

@@ -1,0 +1,59 @@
+//! `hazbayes summary`, levels, hypotheses and sensitivity to the prior.
+
+use crate::support::{CHANNING, Folder, assert_within, number};
+
+/// The draws of the first coefficient.
+fn first_draws(folder: &Folder) -> Vec<f64> {
+    let first = |line: &str| line.split(',').nth(3).unwrap().parse().unwrap();
+    folder.read("d.csv").lines().skip(1).map(first).collect()
+}
+
+#[test]
+fn a_saved_fit_is_summarised_again_at_any_level() {
+    let folder = Folder::new();
+    let fitted = folder.json(&format!("{CHANNING} --level 0.8 --out a.fit"));
+    assert_eq!(folder.json("summary a.fit"), fitted);
+    let again = folder.json("summary a.fit --level 0.5 --draws-csv d.csv --report a.html");
+    let draws = first_draws(&folder);
+    for (summary, tail) in [(&fitted, 0.1), (&again, 0.25)] {
+        let term = &summary["coefficients"][0];
+        for (end, share) in [("lower", tail), ("upper", 1.0 - tail)] {
+            let below = draws.iter().filter(|&&draw| draw < number(&term[end])).count();
+            assert_within(below as f64 / draws.len() as f64, share, 0.01);
+            assert_within(number(&term["hazard_ratio"][end]), number(&term[end]).exp(), 1e-12);
+        }
+    }
+    let page = folder.read("a.html");
+    assert!(
+        page.contains("50% interval") && page.contains("50% credible") && !page.contains("95% ")
+    );
+    folder.refuses("summary a.fit --level 95", "such as 0.9");
+    folder.refuses("summary a.fit --report a.fit", "overwrite the input");
+}
+
+#[test]
+fn a_hypothesis_is_the_share_of_draws_in_which_it_holds() {
+    let folder = Folder::new();
+    let asked = "--hypothesis 'exp(sex[male]) > 1.2' --hypothesis 'pmax(sex[male], 0) < 0.1'";
+    let fitted = folder.json(&format!("{CHANNING} {asked} --out a.fit --draws-csv d.csv"));
+    let draws = first_draws(&folder);
+    let share = |holds: fn(&&f64) -> bool| draws.iter().filter(holds).count() as f64;
+    let expected = [share(|beta| beta.exp() > 1.2), share(|&&beta| beta < 0.1)];
+    for (index, count) in expected.into_iter().enumerate() {
+        let (found, p) = (&fitted["hypotheses"][index], count / draws.len() as f64);
+        assert_within(number(&found["probability"]), p, 1e-12);
+        let if_independent = (p * (1.0 - p) / draws.len() as f64).sqrt();
+        assert!((0.5..4.0).contains(&(number(&found["mcse"]) / if_independent)));
+    }
+    assert_eq!(folder.json("summary a.fit")["hypotheses"], fitted["hypotheses"]);
+    let other = folder.text("summary a.fit --hypothesis '-sex[male] < 9'");
+    assert!(other.contains("> 0.999") && !other.contains("pmax"));
+    for (text, cause) in [
+        ("age < 0", "the coefficients are `sex[male]`"),
+        ("sex[male]", "must compare"),
+        ("sex[male] == 0", "exact value"),
+    ] {
+        folder.refuses(&format!("{CHANNING} --hypothesis '{text}'"), cause);
+    }
+    folder.refuses(&format!("{CHANNING} --effects dynamic {asked}"), "changes with time");
+}
