@@ -43,13 +43,15 @@ mod spec;
 pub use curves::{MAX_BRACKETED_ROWS, MAX_CURVE_ENTRIES};
 pub use error::ModelError;
 pub use hazard::{row_log_likelihood, shift_log_hazard};
+pub use hazbayes_data::{Dataset, Effect, Grid, Grouping, Observation};
+pub use hazbayes_mcmc::{Check, Draws, Monitor, Progress, RunError, Summary};
 pub use model::{MAX_CELLS, Model};
 pub use posterior::criteria::{
     Criteria, MOST_DRAWS_USED, Pointwise, criteria, criteria_monitored, total_and_error,
 };
 pub use posterior::level::DEFAULT_LEVEL;
 pub use posterior::predict::{Contrast, Estimate, MAX_TIMES, Predictor, Quantity};
-pub use posterior::profile::Profile;
+pub use posterior::profile::{Membership, Profile};
 pub use posterior::{Jumps, Parameter, Posterior, Structure};
 pub use priors::{
     BASELINE_CHANGE_MEAN, BASELINE_JUMP_VARIANCE, BASELINE_LEVEL_SD, COEFFICIENT_SD,

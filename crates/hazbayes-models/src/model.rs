@@ -34,12 +34,12 @@ impl<'a> Model<'a> {
         if spec.gamma == Power::Fixed(0.0) && scales.small_strata {
             scales.pool_anchors(data, &grid);
         }
-        Self::with_structure(data, Structure { spec, grid, scales })
+        Self::with_structure(data, Structure::new(spec, grid, scales))
     }
 
     /// A model whose priors rest on scales fixed beforehand, as a calibration study needs.
     pub fn with_structure(data: &'a Dataset, structure: Structure) -> Result<Self, ModelError> {
-        let Structure { spec, grid, scales } = &structure;
+        let Structure { spec, grid, scales, .. } = &structure;
         scales.validate(grid)?;
         spec.validate(scales.covariates())?;
         require(

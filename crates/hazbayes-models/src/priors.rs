@@ -118,7 +118,7 @@ impl ScaledPriors {
 
     /// The prior of a covariate's curve, unless its effect is constant.
     pub(crate) fn curve(&self, structure: &Structure, covariate: usize) -> Option<CurvePrior> {
-        let Structure { spec, grid, scales } = structure;
+        let Structure { spec, grid, scales, .. } = structure;
         let is_default = spec.priors.step == StepPrior::Scaled;
         let (pieces, (shape, scale)) = match spec.effect(covariate) {
             Effect::Constant => return None,
@@ -159,7 +159,7 @@ fn random_pieces(structure: &Structure) -> Pieces {
 }
 
 fn gamma_baseline(structure: &Structure) -> Result<Option<Vec<(f64, f64)>>, ModelError> {
-    let Structure { spec, grid, scales } = structure;
+    let Structure { spec, grid, scales, .. } = structure;
     Ok(match spec.priors.baseline {
         BaselinePrior::Smooth | BaselinePrior::Jumps => None,
         BaselinePrior::Gamma { shape, rate } => {

@@ -97,7 +97,7 @@ impl<'a> MeanFit<'a> {
 
     /// For each cell whose lowest hazard is near zero, that row's covariates less the anchor's.
     fn walls(&self) -> Vec<Vec<f64>> {
-        let Structure { spec, grid, scales } = self.posterior.structure();
+        let Structure { spec, grid, scales, .. } = self.posterior.structure();
         let intervals = grid.intervals();
         let mut lowest = vec![(f64::INFINITY, 0); self.bases.len()];
         for (i, (row, &shift)) in self.data.observations().iter().zip(&self.shifts).enumerate() {

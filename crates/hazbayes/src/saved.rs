@@ -11,7 +11,7 @@ use crate::fit::Record;
 use crate::{Error, Fit, Output, with_threads};
 
 /// The version of the saved format that this release writes, and the newest that it reads.
-pub const FORMAT_VERSION: u64 = 1;
+pub const FORMAT_VERSION: u64 = 2;
 
 const MAGIC: &[u8; 8] = b"HAZBAYES";
 const NOT_A_FIT: &str = "is not a saved fit; make one with `hazbayes fit ... --out FILE`";

@@ -20,6 +20,8 @@ pub(crate) struct Course<'a> {
     subject: Subject<'a>,
     /// The changes of covariates that lie ahead.
     changes: &'a [(f64, Profile)],
+    /// The summed effect of the subject's new levels, in its own SDs.
+    deviate: f64,
     time: f64,
     /// The cumulative hazard since the start.
     pub(crate) total: Vec<f64>,
@@ -35,13 +37,13 @@ impl<'a> Course<'a> {
         let [total, area, alive] = std::array::from_fn(|_| draws.zeros());
         let negative = if draws.can_be_negative() { draws.zeros() } else { Vec::new() };
         let (grid, subject) = (draws.grid(), draws.subject());
-        Self { grid, subject, changes: &[], time: 0.0, total, area, alive, negative }
+        Self { grid, subject, changes: &[], deviate: 0.0, time: 0.0, total, area, alive, negative }
     }
 
     /// Starts a subject who is free of the event at `given`.
-    pub(crate) fn start(&mut self, profile: &'a Profile, given: f64) {
-        take(&mut self.subject, profile);
-        (self.changes, self.time) = (&profile.changes, given);
+    pub(crate) fn start(&mut self, profile: &'a Profile, deviate: f64, given: f64) {
+        self.subject.set(profile, deviate);
+        (self.changes, self.deviate, self.time) = (&profile.changes, deviate, given);
         for column in [&mut self.total, &mut self.area, &mut self.negative] {
             column.fill(0.0);
         }
@@ -58,7 +60,7 @@ impl<'a> Course<'a> {
                 cover(self, from, end);
             }
             let Some((_, later)) = change else { return };
-            take(&mut self.subject, later);
+            self.subject.set(later, self.deviate);
             self.changes = &self.changes[1..];
         }
     }
@@ -153,9 +155,4 @@ impl<'a> Course<'a> {
         add_multiple(alive, 1.0, &self.alive);
         update!(sum = density, own = self.alive, hazard = self.area => own.mul_add(hazard, sum));
     }
-}
-
-/// Makes `subject` the one that a profile describes, before any change.
-pub(crate) fn take(subject: &mut Subject, profile: &Profile) {
-    subject.set(profile.covariates.iter().copied(), profile.stratum);
 }

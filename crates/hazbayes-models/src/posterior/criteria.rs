@@ -1,11 +1,14 @@
 //! Criteria for choosing between models, all from the observed-data likelihood.
 
+mod integrated;
+
 use fearless_simd::prelude::*;
 use hazbayes_data::{Censoring, Dataset};
 use hazbayes_mcmc::{Monitor, dot, pareto_k_limit, pareto_smooth};
 use rayon::prelude::*;
 use serde::{Deserialize, Deserializer, Serialize};
 
+use self::integrated::{Level, SmallLevels};
 use crate::error::require;
 use crate::posterior::batches::in_batches;
 use crate::posterior::subject::{HazardDraws, Subject, add_multiple, update};
@@ -18,6 +21,9 @@ pub const MOST_DRAWS_USED: usize = 4000;
 const MANY_SUBJECTS: f64 = 100_000.0;
 
 /// Criteria of one fit. Subjects, not rows, are left out.
+///
+/// With group terms, a subject is predicted from the other subjects of its levels. All but DIC
+/// integrate out the intercept of a level that has few subjects.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Criteria {
     /// The log pseudo-marginal likelihood, that is the sum of log CPO. Higher is better.
@@ -98,9 +104,13 @@ pub fn criteria_monitored(
     monitor: &dyn Monitor,
 ) -> Result<Criteria, ModelError> {
     let scales = &posterior.structure().scales;
+    posterior.structure().require_baseline("criteria")?;
+    let shapes = data.groupings().iter().map(|term| (term.level_count(), term.effects()));
     require(
-        scales.covariates() == data.covariates().len() && scales.strata() >= data.stratum_count(),
-        "the posterior was fitted to other covariates or strata",
+        scales.covariates() == data.covariates().len()
+            && scales.strata() >= data.stratum_count()
+            && shapes.eq(scales.groups.iter().map(|term| (term.levels, term.effects()))),
+        "the posterior was fitted to other covariates, strata or groups",
     )?;
     let subject_of = |row: usize| data.subjects().map_or(row, |subjects| subjects[row] as usize);
     let mut rows: Vec<usize> = (0..data.rows()).collect();
@@ -111,12 +121,13 @@ pub fn criteria_monitored(
     let count: f64 = weights.iter().sum();
     let most = if count > MANY_SUBJECTS { MOST_DRAWS_USED / 4 } else { MOST_DRAWS_USED };
     let draws = HazardDraws::new(posterior, most);
+    let small_levels = SmallLevels::new(&draws, data, &subjects);
 
     subjects.par_sort_unstable_by(|a, b| content(data, a).cmp(content(data, b)));
     let alike: Vec<&[&[usize]]> =
         subjects.chunk_by(|a, b| content(data, a).eq(content(data, b))).collect();
     let scores = in_batches(&alike, monitor, |batch| {
-        let mut scorer = Scorer::new(&draws, data);
+        let mut scorer = Scorer::new(&draws, data, small_levels.as_ref());
         batch.iter().map(|group| scorer.score(group[0])).collect::<Vec<Score>>()
     })?;
 
@@ -156,18 +167,21 @@ pub fn criteria_monitored(
 
 /// How many identical subjects some rows stand for.
 fn copies(data: &Dataset, rows: &[usize]) -> f64 {
-    rows.iter().map(|&row| data.weights()[row]).fold(f64::INFINITY, f64::min)
+    rows.iter().map(|&row| data.counts()[row]).fold(f64::INFINITY, f64::min)
 }
 
 /// Everything on which one copy of a subject's likelihood depends.
 fn content<'a>(data: &'a Dataset, rows: &'a [usize]) -> impl Iterator<Item = u64> + 'a {
-    let copies = if let [_] = rows { None } else { Some(copies(data, rows)) };
+    let copies = copies(data, rows);
     let values = rows.iter().flat_map(move |&row| {
         let seen = data.observations()[row];
-        let share = copies.map_or(1.0, |copies| data.weights()[row] / copies);
-        [seen.left(), seen.entry(), seen.right(), f64::from(data.strata()[row]), share]
-            .into_iter()
-            .chain(data.covariates().iter().map(move |column| column[row]))
+        let (stratum, share) = (f64::from(data.strata()[row]), data.weights()[row] / copies);
+        let slopes = data.groupings().iter().flat_map(|term| term.slopes());
+        // Levels come first, so that sorting brings their subjects together.
+        (data.groupings().iter().map(move |term| f64::from(term.levels()[row])))
+            .chain([seen.left(), seen.entry(), seen.right(), stratum, share])
+            .chain(data.offsets().map(|offsets| offsets[row]))
+            .chain(data.covariates().iter().chain(slopes).map(move |column| column[row]))
     });
     values.map(f64::to_bits)
 }
@@ -187,6 +201,9 @@ struct Scorer<'a> {
     data: &'a Dataset,
     draws: &'a HazardDraws<'a>,
     subject: Subject<'a>,
+    small_levels: Option<&'a SmallLevels<'a>>,
+    /// The small level that was last met.
+    level: Option<Level<'a>>,
     log_likelihood: Vec<f64>,
     work: Vec<f64>,
     smoothed: Vec<f64>,
@@ -195,17 +212,31 @@ struct Scorer<'a> {
 }
 
 impl<'a> Scorer<'a> {
-    fn new(draws: &'a HazardDraws<'a>, data: &'a Dataset) -> Self {
+    fn new(
+        draws: &'a HazardDraws<'a>,
+        data: &'a Dataset,
+        small_levels: Option<&'a SmallLevels<'a>>,
+    ) -> Self {
         let [log_likelihood, work, smoothed] = std::array::from_fn(|_| draws.zeros());
         let shares = vec![1.0 / draws.count() as f64; draws.count()];
-        Self { data, draws, subject: draws.subject(), log_likelihood, work, smoothed, shares }
+        Self {
+            data,
+            draws,
+            subject: draws.subject(),
+            small_levels,
+            level: None,
+            log_likelihood,
+            work,
+            smoothed,
+            shares,
+        }
     }
 
     /// Adds a row to the log-likelihood `times` times, and returns its value at the mean hazard.
     fn add_row(&mut self, row: usize, times: f64) -> f64 {
         let Self { data, subject, log_likelihood, work, shares, .. } = self;
         let seen = data.observations()[row];
-        subject.set(data.covariates().iter().map(|z| z[row]), data.strata()[row] as usize);
+        subject.set_row(data, row);
         work.fill(0.0);
         subject.add_cumulative(seen.entry(), seen.left(), work);
         add_multiple(log_likelihood, -times, work);
@@ -227,15 +258,27 @@ impl<'a> Scorer<'a> {
         times * (survival + outcome)
     }
 
+    /// Integrates the intercept out of the log-likelihood, if the subject's level is small.
+    fn integrate(&mut self, rows: &[usize]) {
+        let Some(small) = self.small_levels else { return };
+        let Some(index) = small.level_of(rows[0]) else { return };
+        let known = self.level.take().filter(|level| level.index == index);
+        let level = known
+            .unwrap_or_else(|| Level::new(index, small, self.draws, self.data, &mut self.subject));
+        self.level.insert(level).log_likelihood(rows, &mut self.log_likelihood);
+    }
+
     fn score(&mut self, rows: &[usize]) -> Score {
         let (data, count) = (self.data, self.draws.count());
         let copies = copies(data, rows);
         self.log_likelihood.fill(0.0);
         let plug_in = rows.iter().map(|&row| self.add_row(row, data.weights()[row] / copies)).sum();
+        let mean = dot(&self.log_likelihood, &self.shares);
+        self.integrate(rows);
 
         let Self { log_likelihood, work, smoothed, shares, .. } = self;
-        let (mean, (least, most)) = (dot(log_likelihood, shares), range(log_likelihood));
-        update!(_ = work, value = log_likelihood => value - mean);
+        let (centre, (least, most)) = (dot(log_likelihood, shares), range(log_likelihood));
+        update!(_ = work, value = log_likelihood => value - centre);
         let variance = dot(&work[..count], work) / (count - 1).max(1) as f64;
         update!(_ = work, value = log_likelihood => exp(value - most));
         let log_mean = most + dot(work, shares).ln();

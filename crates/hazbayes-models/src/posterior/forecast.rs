@@ -4,7 +4,6 @@
 //! however many times and intervals there are. Each draw's sum runs over the subjects in order, so
 //! no result depends on the number of threads.
 
-use std::borrow::Cow;
 use std::f64::consts::LN_2;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -102,22 +101,17 @@ impl<'a> Forecaster<'a> {
         }
     }
 
-    /// The subjects whose mixture a population is.
-    fn members<'p>(&self, population: &'p [Profile]) -> Cow<'p, [Profile]> {
-        Cow::Borrowed(population)
-    }
-
     pub(crate) fn run(
         &self,
         population: &[Profile],
         forecast: &mut Forecast,
         monitor: &dyn Monitor,
     ) -> Result<(), RunError> {
-        let members = &self.members(population)[..];
-        let weight = members.iter().map(|member| member.weight).sum();
+        let weight = population.iter().map(|member| member.weight).sum();
         let finished = AtomicUsize::new(0);
         let run = |(draws, columns): (&HazardDraws, &mut Columns)| {
-            let mixture = Mixture { draws, members, weight, given: self.given, monitor };
+            let mixture =
+                Mixture { draws, members: population, weight, given: self.given, monitor };
             mixture.forecast(self.quantity, &self.times, columns)?;
             let done = finished.fetch_add(1, Relaxed) + 1;
             monitor.progress(Progress { done, planned: self.blocks.len() });
@@ -156,8 +150,10 @@ impl Mixture<'_> {
             if self.monitor.interrupted() {
                 return Err(RunError::Interrupted);
             }
-            course.start(member, self.given);
-            visit(&mut course, member.weight / self.weight);
+            for (deviate, share) in member.deviates() {
+                course.start(member, deviate, self.given);
+                visit(&mut course, share * member.weight / self.weight);
+            }
         }
         Ok(())
     }
@@ -185,7 +181,9 @@ impl Mixture<'_> {
         times: &[f64],
         columns: &mut Columns,
     ) -> Result<(), RunError> {
-        match (quantity, self.members) {
+        // A subject of a new level is itself a mixture.
+        let only = self.members.first().filter(|m| self.members.len() == 1 && !m.has_new_level());
+        match (quantity, only) {
             (Quantity::Survival, _) => self.mean(times, columns, |course, time, share, sum, _| {
                 course.accumulate(time);
                 update!(sum = sum, total = course.total => exp(-total).mul_add(share, sum));
@@ -194,7 +192,7 @@ impl Mixture<'_> {
                 course.integrate(time);
                 add_multiple(sum, share, &course.area);
             }),
-            (Quantity::CumulativeHazard, [_]) => {
+            (Quantity::CumulativeHazard, Some(_)) => {
                 self.mean(times, columns, |course, time, _, total, _| {
                     course.accumulate(time);
                     total.copy_from_slice(&course.total);
@@ -205,11 +203,13 @@ impl Mixture<'_> {
                 update!(survival = columns.values => (-ln(survival)).max(0.0));
                 Ok(())
             }
-            (Quantity::Hazard, [_]) => self.mean(times, columns, |course, time, _, out, flags| {
-                out.copy_from_slice(course.hazard(time, flags));
-            }),
+            (Quantity::Hazard, Some(_)) => {
+                self.mean(times, columns, |course, time, _, out, flags| {
+                    out.copy_from_slice(course.hazard(time, flags));
+                })
+            }
             (Quantity::Hazard, _) => self.hazard(times, columns),
-            (Quantity::Median, [only]) if only.changes.is_empty() => {
+            (Quantity::Median, Some(only)) if only.changes.is_empty() => {
                 self.mean(&[self.given], columns, |course, _, _, median, _| course.median(median))
             }
             (Quantity::Median, _) => self.median(columns),

@@ -4,6 +4,7 @@ mod batches;
 mod course;
 pub(crate) mod criteria;
 mod forecast;
+mod groups;
 pub(crate) mod level;
 mod origin;
 pub(crate) mod predict;
@@ -62,14 +63,28 @@ pub struct Structure {
     pub grid: Grid,
     /// The summaries of the data on which default priors and the baseline's anchors rest.
     pub scales: Scales,
+    /// Whether the strata's baselines are conditioned away, as in Cox's partial likelihood.
+    #[serde(default)]
+    pub conditional: bool,
 }
 
 impl Structure {
+    /// A model whose baselines are estimated.
+    pub fn new(spec: ModelSpec, grid: Grid, scales: Scales) -> Self {
+        Self { spec, grid, scales, conditional: false }
+    }
+
+    /// Fails unless the model has the baseline hazard that `what`, a plural, needs.
+    pub fn require_baseline(&self, what: &'static str) -> Result<(), ModelError> {
+        if self.conditional { Err(ModelError::NoBaseline { what }) } else { Ok(()) }
+    }
+
     /// The sampled quantities, in the order of the draws: every coefficient or curve, the log
     /// hazards by stratum, and then the rest.
     pub fn parameters(&self) -> Vec<Parameter> {
         let (spec, intervals) = (&self.spec, self.grid.intervals());
-        let (covariates, strata) = (0..self.scales.covariates(), 0..self.scales.strata());
+        let covariates = 0..self.scales.covariates();
+        let strata = 0..if self.conditional { 0 } else { self.scales.strata() };
         let mut all = Vec::new();
         for j in covariates.clone() {
             match spec.effect(j) {
@@ -111,7 +126,9 @@ impl Structure {
 
     /// Whether the baseline is a random walk with at least one step.
     pub(crate) fn has_smooth_baseline(&self) -> bool {
-        self.spec.priors.baseline == BaselinePrior::Smooth && self.grid.intervals() > 1
+        !self.conditional
+            && self.spec.priors.baseline == BaselinePrior::Smooth
+            && self.grid.intervals() > 1
     }
 
     /// Whether the strata's smooth baselines are walks about a shape that they share.
@@ -157,7 +174,8 @@ pub struct Jumps {
 /// Draws from a posterior, with their summaries.
 ///
 /// In stratum `s` and interval `k`, a subject `z` has log hazard
-/// `shift_log_hazard(LogHazard(s, k), β_k'(z − anchor(s, k)), γ)`.
+/// `shift_log_hazard(LogHazard(s, k), β_k'(z − anchor(s, k)), γ)`, plus its offset and its group
+/// effects.
 #[derive(Clone, Debug)]
 pub struct Posterior {
     structure: Structure,
@@ -212,7 +230,15 @@ impl Posterior {
 
     /// The position of a quantity among the draws, if it was sampled.
     pub fn column_of(&self, parameter: Parameter) -> Option<usize> {
-        self.parameters.iter().position(|&candidate| candidate == parameter)
+        // Level effects come last, and may be many.
+        if let Parameter::GroupEffect(term, effect, level) = parameter {
+            let group = self.structure.scales.groups.get(term)?;
+            let exists = effect < group.effects() && level < group.levels;
+            return exists.then(|| self.group_effect_column(term, effect, level));
+        }
+        let mut head =
+            self.parameters.iter().take_while(|p| !matches!(p, Parameter::GroupEffect(..)));
+        head.position(|&candidate| candidate == parameter)
     }
 
     /// The quantity furthest from its convergence check, unless all meet theirs.
@@ -242,9 +268,12 @@ impl Posterior {
         &self.summaries[self.coefficient_column(covariate, interval)]
     }
 
-    /// Draws of the log hazard at a cell's anchor.
+    /// Draws of the log hazard at a cell's anchor, with no offset and no group effects.
+    ///
+    /// # Panics
+    /// If the model is [conditional](Structure::conditional).
     pub fn log_hazard(&self, stratum: usize, interval: usize) -> &[f64] {
-        let first = self.offsets[self.offsets.len() - 1];
+        let first = self.offsets[self.structure.scales.covariates()];
         self.draws.column(first + stratum * self.structure.grid.intervals() + interval)
     }
 

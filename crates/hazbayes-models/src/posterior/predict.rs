@@ -113,6 +113,7 @@ impl<'a> Predictor<'a> {
         given: Option<f64>,
         most: usize,
     ) -> Result<Self, ModelError> {
+        posterior.structure().require_baseline("predictions")?;
         let scales = &posterior.structure().scales;
         let times = if quantity == Quantity::Median { &[] } else { times };
         let count_is_valid = quantity == Quantity::Median || (1..=MAX_TIMES).contains(&times.len());
@@ -226,7 +227,7 @@ impl<'a> Predictor<'a> {
             require(!population.is_empty(), "there is nobody to predict for")?;
             require(
                 population.iter().all(|profile| profile.fits(self.scales)),
-                "a subject's covariates, stratum, path or weight do not fit the model",
+                "a subject's covariates, stratum, groups, path or weight do not fit the model",
             )?;
             self.forecaster.run(population, forecast, monitor)?;
         }

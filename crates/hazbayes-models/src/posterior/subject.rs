@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
-use hazbayes_data::{Effect, Grid};
+use hazbayes_data::{Dataset, Effect, Grid};
 
 use crate::simd::{LANES, exp, exp_m1, ln_1p};
-use crate::{Posterior, Power, Structure};
+use crate::{Posterior, Power, Profile, Structure};
 
 /// So small a power gives the limit at 0 to full precision, and can still be divided by.
 pub(crate) const SMALLEST_GAMMA: f64 = 1e-100;
@@ -34,7 +34,7 @@ enum Form {
     Proportional,
     /// γ = 0: `level · exp(effect + the interval's own effects)`.
     Curves,
-    /// `rate · (1 + level + effect)^(1/γ)`, with both terms scaled by `γ / rate^γ`.
+    /// `factor · (1 + level + effect)^(1/γ)`, with both terms scaled by `γ / rate^γ`.
     BoxCox,
 }
 
@@ -42,9 +42,12 @@ enum Form {
 ///
 /// Every column is padded to a whole number of vectors by repeating the last draw.
 pub(crate) struct HazardDraws<'a> {
+    posterior: &'a Posterior,
     structure: &'a Structure,
     form: Form,
     count: usize,
+    /// The draw behind each place of a column.
+    kept: Vec<usize>,
     /// Each covariate with its one column, if its effect is constant.
     constants: Vec<(usize, Vec<f64>)>,
     /// Each other covariate with a column for each interval.
@@ -54,6 +57,8 @@ pub(crate) struct HazardDraws<'a> {
     /// Under proportional hazards, the cumulative level at the start of each cell.
     totals: Vec<Vec<f64>>,
     inverse_gamma: Vec<f64>,
+    /// For each group term, the covariance of its effects, by rows.
+    group_covariances: Vec<Vec<Vec<f64>>>,
 }
 
 impl<'a> HazardDraws<'a> {
@@ -65,7 +70,7 @@ impl<'a> HazardDraws<'a> {
     /// Arranges the draws at these places, of which there is at least one.
     pub(crate) fn of(posterior: &'a Posterior, kept: &[usize]) -> Self {
         let structure = posterior.structure();
-        let Structure { spec, grid, scales } = structure;
+        let Structure { spec, grid, scales, .. } = structure;
         let (count, intervals) = (kept.len(), grid.intervals());
         let kept: Vec<usize> =
             (0..count.next_multiple_of(LANES)).map(|i| kept[i.min(count - 1)]).collect();
@@ -74,8 +79,16 @@ impl<'a> HazardDraws<'a> {
             (0..scales.covariates()).partition(|&j| spec.effect(j) == Effect::Constant);
         let curve = |j| (0..intervals).map(|k| thin(posterior.coefficient(j, k))).collect();
         let cells = (0..scales.strata()).flat_map(|s| (0..intervals).map(move |k| (s, k)));
+        let covariances = scales.groups.iter().enumerate().map(|(term, group)| {
+            let pairs =
+                (0..group.effects()).flat_map(|a| (0..group.effects()).map(move |b| [a, b]));
+            pairs.map(|pair| thin(&posterior.group_covariance(term, pair))).collect()
+        });
         let mut draws = Self {
+            posterior,
             structure,
+            kept: kept.clone(),
+            group_covariances: covariances.collect(),
             form: match spec.gamma {
                 Power::Fixed(0.0) if changing.is_empty() => Form::Proportional,
                 Power::Fixed(0.0) => Form::Curves,
@@ -102,7 +115,8 @@ impl<'a> HazardDraws<'a> {
 
     fn rescale(&mut self, gamma: Vec<f64>) {
         let log_rate = self.structure.scales.rate.ln();
-        for (_, column) in &mut self.constants {
+        let curves = self.curves.iter_mut().flat_map(|(_, columns)| columns);
+        for column in self.constants.iter_mut().map(|(_, column)| column).chain(curves) {
             update!(beta = column, gamma = gamma => beta * gamma * exp(gamma * -log_rate));
         }
         for column in &mut self.levels {
@@ -156,10 +170,42 @@ impl<'a> HazardDraws<'a> {
         vec![0.0; self.count.next_multiple_of(LANES)]
     }
 
+    /// One effect of one level. Levels may be many, so each is thinned only when it is wanted.
+    pub(crate) fn group_effect(&self, term: usize, effect: usize, level: usize) -> Vec<f64> {
+        let column = self.posterior.group_effect(term, effect, level);
+        self.kept.iter().map(|&draw| column[draw]).collect()
+    }
+
+    /// The covariance of a group term's effects, by rows.
+    pub(crate) fn group_covariance(&self, term: usize) -> &[Vec<f64>] {
+        &self.group_covariances[term]
+    }
+
+    /// Adds the effects of a subject's levels to `sum`: for the new ones, `deviate` times their SD.
+    fn add_group_effects(&self, profile: &Profile, deviate: f64, sum: &mut [f64]) {
+        let mut variance = if profile.has_new_level() { self.zeros() } else { Vec::new() };
+        for (term, member) in profile.groups.iter().enumerate() {
+            let values = self.posterior.group_values(term, member);
+            if let Some(level) = member.level {
+                for (effect, value) in values.enumerate() {
+                    add_multiple(sum, value, &self.group_effect(term, effect, level));
+                }
+            } else {
+                let products = values.clone().flat_map(|a| values.clone().map(move |b| a * b));
+                for (product, covariance) in products.zip(self.group_covariance(term)) {
+                    add_multiple(&mut variance, product, covariance);
+                }
+            }
+        }
+        if profile.has_new_level() {
+            update!(sum = sum, variance = variance => variance.max(0.0).sqrt().mul_add(deviate, sum));
+        }
+    }
+
     /// Working space for one subject after another.
     pub(crate) fn subject(&self) -> Subject<'_> {
-        let (effect, hazard) = (self.zeros(), self.zeros());
-        Subject { draws: self, first_cell: 0, centred: Vec::new(), effect, hazard }
+        let [effect, factor, hazard] = std::array::from_fn(|_| self.zeros());
+        Subject { draws: self, first_cell: 0, centred: Vec::new(), effect, factor, hazard }
     }
 }
 
@@ -173,49 +219,72 @@ pub(crate) struct Subject<'a> {
     draws: &'a HazardDraws<'a>,
     first_cell: usize,
     centred: Vec<f64>,
+    /// The constant effects; at γ = 0, with the offset and the group effects too.
     effect: Vec<f64>,
+    /// At γ > 0, the crude rate times the exponential of the offset and the group effects.
+    factor: Vec<f64>,
     hazard: Vec<f64>,
 }
 
 impl Subject<'_> {
-    /// Becomes the subject with these covariates, in this stratum.
-    pub(crate) fn set(&mut self, covariates: impl Iterator<Item = f64>, stratum: usize) {
-        let draws = self.draws;
-        self.first_cell = stratum * draws.grid().intervals();
-        self.centred.clear();
-        self.centred.extend(covariates.zip(&draws.structure.scales.means).map(|(z, at)| z - at));
-        self.effect.fill(0.0);
+    /// Becomes this subject. The summed effect of its new levels is `deviate` times its SD.
+    pub(crate) fn set(&mut self, profile: &Profile, deviate: f64) {
+        let Self { draws, centred, effect, factor, .. } = self;
+        let scales = &draws.structure.scales;
+        self.first_cell = profile.stratum * draws.grid().intervals();
+        centred.clear();
+        centred.extend(profile.covariates.iter().zip(&scales.means).map(|(z, at)| z - at));
+        effect.fill(profile.offset);
+        draws.add_group_effects(profile, deviate, effect);
+        if draws.form == Form::BoxCox {
+            if profile.groups.is_empty() {
+                factor.fill(scales.rate * profile.offset.exp());
+            } else {
+                update!(_ = factor, effect = effect => exp(effect) * scales.rate);
+            }
+            effect.fill(0.0);
+        }
         for (j, beta) in &draws.constants {
-            add_multiple(&mut self.effect, self.centred[*j], beta);
+            add_multiple(effect, centred[*j], beta);
         }
         if draws.form == Form::Proportional {
-            update!(effect = self.effect => exp(effect));
+            update!(effect = effect => exp(effect));
+        }
+    }
+
+    /// Becomes a row of the fitted data.
+    pub(crate) fn set_row(&mut self, data: &Dataset, row: usize) {
+        self.set(&Profile::of_row(data, row), 0.0);
+    }
+
+    /// Leaves the sum of all effects in interval `k` where the hazard goes.
+    fn sum_effects(&mut self, k: usize) {
+        self.hazard.copy_from_slice(&self.effect);
+        for (j, beta) in &self.draws.curves {
+            add_multiple(&mut self.hazard, self.centred[*j], &beta[k]);
         }
     }
 
     /// The hazard in interval `k`.
     pub(crate) fn hazard(&mut self, k: usize) -> &[f64] {
-        let Self { draws, effect, hazard, .. } = self;
-        let (level, rate) = (&draws.levels[self.first_cell + k], draws.structure.scales.rate);
+        if self.draws.form != Form::Proportional {
+            self.sum_effects(k);
+        }
+        let Self { draws, effect, factor, hazard, .. } = self;
+        let level = &draws.levels[self.first_cell + k];
         match (draws.form, draws.structure.spec.gamma) {
             (Form::Proportional, _) => update!(_ = hazard, a = level, b = effect => a * b),
-            (Form::Curves, _) => {
-                hazard.copy_from_slice(effect);
-                for (j, beta) in &draws.curves {
-                    add_multiple(hazard, self.centred[*j], &beta[k]);
-                }
-                update!(effect = hazard, level = level => level * exp(effect));
-            }
+            (Form::Curves, _) => update!(effect = hazard, level = level => level * exp(effect)),
             (Form::BoxCox, Power::Fixed(gamma @ (1.0 | 0.5 | 0.25))) => {
-                update!(_ = hazard, level = level, effect = effect => {
+                update!(effect = hazard, level = level, factor = factor => {
                     let root = (level + effect + 1.0).max(0.0);
                     let power = if gamma < 1.0 { root * root } else { root };
-                    rate * if gamma < 0.5 { power * power } else { power }
+                    factor * if gamma < 0.5 { power * power } else { power }
                 });
             }
             (Form::BoxCox, _) => {
-                update!(_ = hazard, level = level, effect = effect, power = draws.inverse_gamma => {
-                    exp(power * ln_1p(level + effect)) * rate
+                update!(effect = hazard, level = level, factor = factor, power = draws.inverse_gamma => {
+                    exp(power * ln_1p(level + effect)) * factor
                 });
             }
         }
@@ -257,15 +326,17 @@ impl Subject<'_> {
     /// Flags the draws in which the hazard would be negative in one of these intervals. With
     /// `until`, an interval counts only in the draws whose own time lies past its start.
     pub(crate) fn flag_negative(
-        &self,
+        &mut self,
         span: Range<usize>,
         until: Option<&[f64]>,
         flags: &mut [f64],
     ) {
-        for k in span.take_while(|_| self.draws.can_be_negative()) {
+        let draws = self.draws;
+        for k in span.take_while(|_| draws.can_be_negative()) {
+            self.sum_effects(k);
             let level = &self.draws.levels[self.first_cell + k];
             let start = until.map_or(f64::NEG_INFINITY, |_| self.draws.grid().start(k));
-            update!(flag = flags, a = level, b = self.effect, time = until.unwrap_or(level) => {
+            update!(flag = flags, a = level, b = self.hazard, time = until.unwrap_or(level) => {
                 let negative = (a + b).simd_lt(-1.0 - 1e-12) & time.simd_gt(start);
                 negative.select(flag.max(1.0), flag)
             });

@@ -128,7 +128,7 @@ fn jumps(structure: &Structure, rng: &mut Rng) -> Vec<f64> {
 }
 
 fn effect_curve(structure: &Structure, j: usize, default_variance: f64, rng: &mut Rng) -> Curve {
-    let Structure { spec, scales, grid } = structure;
+    let Structure { spec, scales, grid, .. } = structure;
     let is_default = spec.priors.step == StepPrior::Scaled;
     let (shares, default_step) = match spec.effect(j) {
         Effect::Dynamic => (jumps(structure, rng), JUMP_VARIANCE),
@@ -153,7 +153,7 @@ fn baseline(
     gamma: f64,
     rng: &mut Rng,
 ) -> Curve {
-    let Structure { spec, scales, grid } = structure;
+    let Structure { spec, scales, grid, .. } = structure;
     let level = (scales.central_interval, scales.rate.ln() + BASELINE_LEVEL_SD * normal(rng));
     let (shape, rate) = match spec.priors.baseline {
         BaselinePrior::Smooth => return Curve::walk(&scales.step_shares, size * size, level, rng),

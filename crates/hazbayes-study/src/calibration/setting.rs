@@ -77,7 +77,12 @@ impl Setting {
             Grid::new(CUTS.into()).expect("the cuts increase"),
         );
         Ok(Self {
-            structure: Structure { spec, scales: Scales::new(&template, &grid)?, grid },
+            structure: Structure {
+                conditional: false,
+                spec,
+                scales: Scales::new(&template, &grid)?,
+                grid,
+            },
             template,
             plans,
         })

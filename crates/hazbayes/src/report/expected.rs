@@ -70,7 +70,7 @@ fn of_those_at_risk(
     (times, band)
 }
 
-/// The subjects' mean hazard in each of some draws. It is [`Posterior::log_hazard_at`], arranged
+/// The subjects' mean hazard in each of some draws. It is [`Posterior::log_hazard_of`], arranged
 /// to run along the draws.
 fn mean_hazards(
     posterior: &Posterior,
@@ -84,7 +84,8 @@ fn mean_hazards(
     let coefficients: Vec<Vec<f64>> = (0..scales.covariates()).map(coefficient).collect();
     let gammas: Vec<f64> = draws.iter().map(|&draw| posterior.gamma(draw)).collect();
     let mut means = vec![0.0; draws.len()];
-    for Profile { covariates, stratum, weight, .. } in subjects {
+    for subject in subjects {
+        let Profile { covariates, stratum, weight, .. } = subject;
         let mut effects = vec![0.0; draws.len()];
         for (j, anchor) in scales.anchor(*stratum, interval).iter().enumerate() {
             add_scaled(&mut effects, covariates[j] - anchor, &coefficients[j]);
@@ -92,8 +93,9 @@ fn mean_hazards(
         let levels = posterior.log_hazard(*stratum, interval);
         for (i, mean) in means.iter_mut().enumerate() {
             // `max` turns the NaN of a negative hazard into zero.
+            let log_hazard = shift_log_hazard(levels[draws[i]], effects[i], gammas[i]);
             *mean +=
-                weight * shift_log_hazard(levels[draws[i]], effects[i], gammas[i]).exp().max(0.0);
+                weight * (log_hazard + posterior.log_multiplier(draws[i], subject)).exp().max(0.0);
         }
     }
     means
@@ -120,13 +122,12 @@ fn representatives(data: &Dataset, rows: &[usize]) -> Vec<Profile> {
             ((after * shares).round() - (before * shares).round()) / shares
         };
         if weight > 0.0 {
-            let covariates: Vec<f64> = data.covariates().iter().map(|column| column[row]).collect();
-            let stratum = data.strata()[row] as usize;
+            let subject = Profile { weight, ..Profile::of_row(data, row) };
             match subjects.last_mut() {
-                Some(last) if last.covariates == covariates && last.stratum == stratum => {
+                Some(last) if last.key() == subject.key() => {
                     last.weight += weight;
                 }
-                _ => subjects.push(Profile { weight, ..Profile::new(covariates, stratum) }),
+                _ => subjects.push(subject),
             }
         }
     }

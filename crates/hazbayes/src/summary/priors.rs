@@ -55,7 +55,7 @@ pub(super) fn in_words(structure: &Structure, names: &[String]) -> Vec<String> {
 }
 
 fn baseline(structure: &Structure) -> String {
-    let Structure { spec, scales, grid } = structure;
+    let Structure { spec, scales, grid, .. } = structure;
     let shared = match structure.has_shared_shape() {
         true => format!(", plus a walk with SD {SHARED_SHAPE_SD} that the strata share"),
         false => String::new(),

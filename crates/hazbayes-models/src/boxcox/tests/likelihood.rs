@@ -45,6 +45,7 @@ impl Case {
     fn fast(&self, is_known: bool) -> f64 {
         let grid = Grid::new(self.cuts.clone()).unwrap();
         let structure = Structure {
+            conditional: false,
             spec: ModelSpec::default(),
             scales: Scales::new(&self.data, &grid).unwrap(),
             grid,

@@ -2,8 +2,10 @@ use hazbayes_data::Observation;
 use hazbayes_mcmc::{Draws, RunError, mean_and_variance};
 
 use super::*;
-use crate::posterior::synthetic::{assert_close, data, posterior, specs};
-use crate::{ModelSpec, Parameter, row_log_likelihood};
+use crate::posterior::synthetic::{
+    assert_close, data, grouped_data, posterior, posterior_of, specs,
+};
+use crate::{ModelSpec, Parameter, Profile, row_log_likelihood};
 
 fn mean(values: impl Iterator<Item = f64>) -> f64 {
     mean_and_variance(&values.collect::<Vec<_>>()).0
@@ -14,8 +16,8 @@ fn assert_matches_the_plain_likelihood(posterior: &Posterior, data: &Dataset) {
     let draws = 0..posterior.draws().total();
     let (mut waic, mut dic) = (0.0, 0.0);
     for (i, row) in data.observations().iter().enumerate() {
-        let z: Vec<f64> = data.covariates().iter().map(|column| column[i]).collect();
-        let log_hazard = |draw, k| posterior.log_hazard_at(draw, &z, data.strata()[i] as usize, k);
+        let profile = Profile::of_row(data, i);
+        let log_hazard = |draw, k| posterior.log_hazard_of(draw, &profile, k);
         let in_draw = |draw| row_log_likelihood(row, grid, |k| log_hazard(draw, k));
         let values: Vec<f64> = draws.clone().map(in_draw).collect();
         let (average, variance) = mean_and_variance(&values);
@@ -38,6 +40,51 @@ fn assert_matches_the_plain_likelihood(posterior: &Posterior, data: &Dataset) {
 fn every_model_matches_the_plain_likelihood() {
     for spec in specs() {
         assert_matches_the_plain_likelihood(&posterior(spec, 0.03), &data());
+    }
+}
+
+#[test]
+fn offsets_and_large_levels_match_the_plain_likelihood() {
+    let data = grouped_data(3);
+    for spec in specs() {
+        assert_matches_the_plain_likelihood(&posterior_of(&data, spec, 0.03), &data);
+    }
+}
+
+#[test]
+fn a_small_level_s_intercept_is_integrated_out() {
+    for (levels, gamma) in [(40, 0.0), (10, 0.5)] {
+        let data = grouped_data(levels);
+        let spec = ModelSpec { gamma: crate::Power::Fixed(gamma), ..ModelSpec::default() };
+        let posterior = posterior_of(&data, spec, 0.03);
+        let (found, grid) = (criteria(&posterior, &data).unwrap(), &posterior.structure().grid);
+        let level_of = |row: usize| data.groupings()[1].levels()[row] as usize;
+        for row in 0..12 {
+            let inverse_likelihood = |draw: usize| {
+                let at = |p| posterior.draws().column(posterior.column_of(p).unwrap())[draw];
+                let [sd, slope_sd] = [0, 1].map(|effect| at(Parameter::GroupSd(1, effect)));
+                let [sampled, slope] =
+                    [0, 1].map(|e| at(Parameter::GroupEffect(1, e, level_of(row))));
+                let correlation = at(Parameter::GroupCorrelation(1, 0, 1));
+                let (mut all, mut others) = (0.0, 0.0);
+                for x in (-28..=28).map(|node| f64::from(node) / 4.0) {
+                    let own = (1.0 - correlation.powi(2)).sqrt() * x;
+                    let shift = sd * (correlation * slope / slope_sd + own) - sampled;
+                    let of = |i: usize| {
+                        let profile = Profile::of_row(&data, i);
+                        let log_hazard = |k| posterior.log_hazard_of(draw, &profile, k) + shift;
+                        row_log_likelihood(&data.observations()[i], grid, log_hazard)
+                    };
+                    let mates = (0..40).filter(|&i| i != row && level_of(i) == level_of(row));
+                    let weight = (mates.map(of).sum::<f64>() - x * x / 2.0).exp();
+                    (all, others) = (all + weight * of(row).exp(), others + weight);
+                }
+                others / all
+            };
+            let expected = -mean((0..203).map(inverse_likelihood)).ln();
+            let log_cpo = found.pointwise[row].log_cpo;
+            assert!((log_cpo - expected).abs() < 1e-3, "row {row}: {log_cpo}, not {expected}");
+        }
     }
 }
 

@@ -2,8 +2,10 @@ use hazbayes_data::Grid;
 use hazbayes_mcmc::{Draws, normal, stream};
 
 use super::*;
-use crate::posterior::synthetic::{assert_close, data, posterior, specs};
-use crate::{ModelSpec, Power, Structure};
+use crate::posterior::synthetic::{
+    assert_close, data, grouped_data, posterior, posterior_of, specs,
+};
+use crate::{ModelSpec, Parameter, Power, Structure};
 
 const GIVEN: f64 = 0.1;
 const TIMES: [f64; 4] = [0.1, 0.5, 2.7, 40.0];
@@ -32,7 +34,7 @@ fn plain(
         let hazard = |at: f64| {
             let changed = profile.changes.iter().rfind(|(start, _)| *start < at);
             let now = changed.map_or(profile, |(_, later)| later);
-            posterior.log_hazard_at(draw, &now.covariates, now.stratum, grid.interval_of(at)).exp()
+            posterior.log_hazard_of(draw, now, grid.interval_of(at)).exp()
         };
         let mut ends: Vec<f64> = profile.changes.iter().map(|(start, _)| *start).collect();
         ends.extend(grid.cuts());
@@ -148,7 +150,7 @@ fn impossible_requests_are_refused() {
 fn fine_grids_and_many_draws_give_each_draw_its_own_median() {
     let grid = Grid::new((1..100).map(|k| 0.03 * f64::from(k)).collect()).unwrap();
     let scales = Scales::new(&data(), &grid).unwrap();
-    let structure = Structure { spec: ModelSpec::default(), scales, grid };
+    let structure = Structure::new(ModelSpec::default(), grid, scales);
     let (mut rng, both) = (stream(3, &[]), population());
     let values = (0..600 * structure.parameters().len()).map(|_| 0.2 * normal(&mut rng));
     let draws = Draws::new(1, 600, values.collect()).unwrap();
@@ -160,5 +162,36 @@ fn fine_grids_and_many_draws_give_each_draw_its_own_median() {
         for (draw, median) in medians.into_iter().enumerate() {
             assert_close(plain(&posterior, draw, who, Quantity::Survival, median), 0.5);
         }
+    }
+}
+
+#[test]
+fn known_levels_are_used_and_new_ones_averaged_over() {
+    let data = grouped_data(10);
+    let known = Profile::of_row(&data, 5);
+    let mut new = known.clone();
+    new.groups[1].level = None;
+    for posterior in specs().into_iter().map(|spec| posterior_of(&data, spec, 0.03)) {
+        let predictor =
+            Predictor::new(&posterior, Quantity::Survival, &[1.2], Some(GIVEN)).unwrap();
+        let predict = |who: &Profile| predictor.predict(std::slice::from_ref(who), &()).unwrap()[0];
+        let survival =
+            |draw, who: Profile| plain(&posterior, draw, &[who], Quantity::Survival, 1.2);
+        let values = (0..203).map(|draw| survival(draw, known.clone())).collect();
+        assert_summarises(&predict(&known), values, false);
+
+        let averaged = (0..203).map(|draw| {
+            let at = |p| posterior.draws().column(posterior.column_of(p).unwrap())[draw];
+            let a = at(Parameter::GroupSd(1, 0));
+            let b = at(Parameter::GroupSd(1, 1)) * new.groups[1].slopes[0];
+            let sd =
+                (a * a + b * b + 2.0 * a * b * at(Parameter::GroupCorrelation(1, 0, 1))).sqrt();
+            let part = |x: f64| {
+                let shifted = Profile { offset: new.offset + sd * x, ..new.clone() };
+                survival(draw, shifted) * (-x * x / 2.0).exp() / std::f64::consts::TAU.sqrt()
+            };
+            (-40..=40).map(|node| 0.15 * part(0.15 * f64::from(node))).sum::<f64>()
+        });
+        assert!((predict(&new).centre - averaged.sum::<f64>() / 203.0).abs() < 1e-5);
     }
 }
