@@ -32,8 +32,9 @@
 //! |---|---|
 //! | `csv` | Delimited text, with its encoding and delimiter detected |
 //! | `xlsx` | Excel and OpenDocument workbooks |
-//! | `parquet` | Parquet |
-//! | `files` | All three |
+//! | `parquet` | Parquet, as a file or a folder of parts |
+//! | `sas-stata` | SAS data sets and transport files, and Stata files |
+//! | `files` | All of them |
 
 mod coding;
 mod cuts;
@@ -68,7 +69,7 @@ pub use grid::{Grid, GridError, MAX_INTERVALS};
 pub use grouping::Grouping;
 pub use limits::{
     MAX_COLUMNS, MAX_DESIGN_CELLS, MAX_DESIGN_COLUMNS, MAX_FORMULA_DEPTH, MAX_LEVELS, MAX_ROWS,
-    MAX_STRATA,
+    MAX_STRATA, MAX_UNPACKED_BYTES,
 };
 pub use observation::{Censoring, Observation, ObservationError};
 pub use prepare::{

@@ -14,3 +14,5 @@ pub const MAX_DESIGN_CELLS: usize = 1_000_000_000;
 pub const MAX_STRATA: usize = 1000;
 /// How deeply parentheses, calls, signs and powers may nest in a formula or an expression.
 pub const MAX_FORMULA_DEPTH: usize = 32;
+/// The most bytes that a gzip file may unpack to.
+pub const MAX_UNPACKED_BYTES: u64 = 1_000_000_000;

@@ -195,6 +195,10 @@ settings! { crate::ReadOptions, |options, text|
             });
         "decimal" "MARK" "The decimal mark, point or comma, where numbers could be read two ways"
             => options.decimal_mark = Some(text.parse()?);
+        "encoding" "NAME" "The encoding of a text file, such as windows-1252; by default detected"
+            => options.encoding = Some(text.into());
+        "dates" "ORDER" "dmy, mdy or ymd, where dates such as 03/04/2020 could be read two ways"
+            => options.date_order = Some(text.parse()?);
         "sheet" "NAME" "The sheet of a workbook, when more than one has the columns"
             => options.sheet = Some(text.into());
         "missing" "WORD,..." "Further cells that mean missing, such as `unknown` or `-99`"

@@ -6,10 +6,10 @@ use super::encode::stratum_of;
 use super::{Coding, Design, DesignColumn, Input, Part, Recipe, Source, SourceKind, Variable};
 use crate::error::{listed, quoted};
 use crate::formula::{Atom, Term, Terms, Wrapper, distinct};
-use crate::table::{CaseRule, Levels, Values, find_level};
+use crate::table::{CaseRule, Cells, Levels, Values, find_level};
 use crate::{
     Dataset, Expression, InputError, LevelMerge, MAX_DESIGN_COLUMNS, MAX_LEVELS, MAX_STRATA,
-    PrepareOptions, Table,
+    PrepareOptions, Reading, Table,
 };
 
 type Parts = Vec<(usize, Part)>;
@@ -42,7 +42,14 @@ impl<'a> Variables<'a> {
                 _ => table.levels(column, case, merges).map(Values::Levels),
             }
         };
-        let values = atoms.iter().map(read).collect::<Result<_, _>>()?;
+        let values: Vec<Values> = atoms.iter().map(read).collect::<Result<_, _>>()?;
+        for (&atom, values) in atoms.iter().zip(&values) {
+            if let (Some(name), Values::Numbers(numbers)) =
+                (terms.atoms[atom].expression.as_column(), values)
+            {
+                table.refuse_codes(name, numbers)?;
+            }
+        }
         Ok(Self { table, terms, options, atoms, values })
     }
 
@@ -83,6 +90,27 @@ impl<'a> Variables<'a> {
         });
         let design = coding.design(self.table, &self.values, rows)?;
         Ok((coding, design))
+    }
+
+    /// The levels and labelled numbers that are fitted as they stand, but may mean "missing".
+    pub fn doubts(&self) -> Vec<Reading> {
+        let doubt = |variable: usize| {
+            let name = self.name(variable);
+            match (&self.values[variable], &self.table.column(name).ok()?.0) {
+                (Values::Levels(levels), _) => levels.doubtful(name),
+                (Values::Numbers(numbers), Cells::Labelled { labels, .. }) => {
+                    let used = labels.iter().filter(|(code, _)| numbers.contains(code));
+                    let labels: Vec<_> =
+                        used.map(|(code, label)| (code.to_string(), label.clone())).collect();
+                    (!labels.is_empty())
+                        .then(|| Reading::LabelledNumbers { name: name.to_owned(), labels })
+                }
+                _ => None,
+            }
+        };
+        let mut doubts: Vec<Reading> = (0..self.atoms.len()).filter_map(doubt).collect();
+        doubts.dedup();
+        doubts
     }
 
     /// The levels, values of two-valued covariates and strata at which `data` have no event.

@@ -4,7 +4,7 @@ use super::{Expression, Type, Value, columns_in};
 use crate::coding::Input;
 use crate::error::{listed, quoted};
 use crate::formula::syntax::{Kind, Syntax};
-use crate::table::{CaseRule, code_value};
+use crate::table::{CaseRule, code_value, parse_date};
 use crate::{Column, InputError, LevelMerge, PrepareOptions, Reading, Table};
 
 /// Computes expressions over one table, and keeps what the user should be told of it.
@@ -51,6 +51,7 @@ impl<'a> Evaluator<'a> {
         let mut table = self.table.clone();
         for expression in expressions.into_iter().filter(|e| e.as_column().is_none()) {
             table = table.with_column(expression.name(), self.computed(expression)?)?;
+            table.computed.push(expression.name().to_owned());
         }
         Ok(table)
     }
@@ -211,8 +212,7 @@ impl<'a> Evaluator<'a> {
 
     /// A date written in an expression.
     pub(super) fn date(&self, text: &str) -> Result<f64, InputError> {
-        let written = Table::new("", [("", Column::text([text]))])?.dates("");
-        written.ok().map(|days| days[0]).ok_or_else(|| {
+        parse_date(text).ok_or_else(|| {
             self.table.error(format!("write the date {} as in \"2020-01-31\"", quoted(text)))
         })
     }

@@ -136,12 +136,13 @@ impl Evaluator<'_> {
         let operands = operands.collect::<Result<Vec<_>, _>>()?;
         let values = || operands.iter().map(|operand| &operand.value);
         let is_label = |value: &Value| matches!(value.kind, Type::Label(..));
+        let is_na = |operand: &Operand| matches!(operand.syntax.bare().kind, Kind::Logical(None));
         if values().any(|value| value.kind == Type::Date) {
             let dates = operands.into_iter().map(|operand| self.to_dates(operand));
             Ok((Type::Date, dates.collect::<Result<_, _>>()?))
         } else if takes_labels
             && values().any(is_label)
-            && values().all(|v| is_label(v) || v.is_blank())
+            && operands.iter().all(|operand| is_label(&operand.value) || is_na(operand))
         {
             if self.fitted.is_none() {
                 let mut columns = arguments.iter().filter_map(|a| match &a.value.kind {

@@ -78,12 +78,6 @@ impl Evaluator<'_> {
                 numbered_alike(left.value, right.value)
             }
             (_, Kind::Text(text)) | (Kind::Text(text), _) if code_value(text).is_none() => {
-                for side in [&left, &right] {
-                    // A column of dates with a faulty cell has been read as labels.
-                    if let (Kind::Name(name), Ok(_)) = (&side.syntax.bare().kind, self.date(text)) {
-                        self.table.dates(name)?;
-                    }
-                }
                 return Err(self.table.error(format!(
                     "text such as {} has no order for `{operator}`. List the values with %in%",
                     quoted(text)

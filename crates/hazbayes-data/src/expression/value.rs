@@ -59,13 +59,7 @@ impl Value {
         match &self.kind {
             Type::Number => Column::numeric(self.data),
             Type::Date => Column::dates(self.data),
-            Type::Truth => {
-                let Levels { labels, codes, .. } = self.to_levels();
-                Column::factor(
-                    labels,
-                    codes.iter().map(|&c| (c != NO_LEVEL).then_some(c)).collect(),
-                )
-            }
+            Type::Truth => self.to_levels().into_column(),
             Type::Label(labels, _) => {
                 let label = |x: &f64| if x.is_nan() { "" } else { &labels[*x as usize] };
                 Column::text(self.data.iter().map(label))

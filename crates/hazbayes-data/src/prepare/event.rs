@@ -2,7 +2,7 @@
 
 use crate::error::{listed, quoted};
 use crate::formula::Response;
-use crate::table::{CaseRule, Levels, code_value, parse_any_number};
+use crate::table::{CaseRule, Cells, Levels, code_value, label_of, parse_any_number};
 use crate::{Expression, InputError, Observation, Reading, Table, quote_name};
 
 /// A column with more values than this is more likely a time than an event code.
@@ -17,7 +17,19 @@ pub(super) fn read(table: &Table, event: &Expression) -> Result<Vec<Option<bool>
              Write {event} == 0 in Surv(), or {event} == 1 if 1 marks it"
         )));
     }
-    let levels = table.labels(column)?;
+    let levels = match &table.column(column)?.0 {
+        Cells::Labelled { numbers, labels } => {
+            if let Some(label) = label_of(labels, 1.0).filter(|label| names_survivors(label)) {
+                return Err(table.error(format!(
+                    "in `{column}`, 1 is labelled {}. \
+                     Write {event} == 0 in Surv(), or {event} == 1 if 1 marks the event",
+                    quoted(label)
+                )));
+            }
+            Levels::of_numbers(numbers)
+        }
+        _ => table.labels(column)?,
+    };
     let values: Vec<_> = levels.labels.iter().map(|label| code_value(label)).collect();
     let Some(odd) = values.iter().position(|value| !matches!(value, Some(0.0 | 1.0))) else {
         let truth = |&code: &u32| values.get(code as usize).map(|value| *value == Some(1.0));
@@ -44,7 +56,7 @@ pub(super) fn read(table: &Table, event: &Expression) -> Result<Vec<Option<bool>
     Err(table.cell_error(column, levels.first_row(odd), problem))
 }
 
-/// Whether a column's name suggests that 1 marks the rows without the event.
+/// Whether a name is one for the rows without the event.
 fn names_survivors(name: &str) -> bool {
     const PARTS: [&str; 6] = ["cnsr", "censor", "censur", "zensi", "alive", "eventfree"];
     const WORDS: [&str; 12] = [

@@ -3,6 +3,7 @@
 mod account;
 mod collinear;
 mod event;
+mod losses;
 mod new_data;
 mod options;
 mod reading;
@@ -112,6 +113,7 @@ fn read_rows(
     readings.extend(event::outcomes(table, &formula.response, &kept, &observations));
 
     let (mut coding, mut design) = variables.code(&kept, &weights)?;
+    readings.extend(variables.doubts());
     let aliased = collinear::drop_aliased(&mut coding, &mut design);
     readings.extend(aliased.map_err(|problem| table.error(problem))?);
     let dataset = Dataset::new(observations, design.covariates)

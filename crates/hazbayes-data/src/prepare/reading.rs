@@ -45,6 +45,25 @@ pub enum Reading {
         /// The number of missing values.
         rows: usize,
     },
+    /// Labels that may stand for no value were fitted as levels.
+    DoubtfulLevels {
+        /// The column.
+        name: String,
+        /// The labels, each with its number of rows.
+        levels: Vec<(String, usize)>,
+    },
+    /// A column was fitted as numbers, although some of them have value labels.
+    LabelledNumbers {
+        /// The column.
+        name: String,
+        /// The numbers, each with its label.
+        labels: Vec<(String, String)>,
+    },
+    /// A file marks numbers as categories without keeping their order.
+    SortedLevels {
+        /// The column.
+        name: String,
+    },
     /// Levels that the other terms determine were given no coefficient.
     Aliased {
         /// The coefficients left out.
@@ -85,6 +104,21 @@ impl fmt::Display for Reading {
                 "Left out {}: among those at risk, it is constant or follows from other terms. \
                  Predictions take it to have no effect on this transition.",
                 listed(names.iter().map(|name| format!("`{name}`")))
+            ),
+            Self::DoubtfulLevels { name, levels } => write!(
+                f,
+                "In `{name}`, kept {} among the levels. If that stands for no value, name it with --missing.",
+                counted(levels)
+            ),
+            Self::LabelledNumbers { name, labels } => write!(
+                f,
+                "`{name}` is fitted as numbers, with {}. If that stands for no value, name it with --missing.",
+                listed(labels.iter().map(|(code, label)| format!("{code} for {}", quoted(label))))
+            ),
+            Self::SortedLevels { name } => write!(
+                f,
+                "Parquet keeps no order for the numbered categories of `{name}`, so they are in \
+                 increasing order. To choose the first, pass --reference."
             ),
             Self::Aliased { names } => write!(
                 f,

@@ -1,7 +1,7 @@
 //! Choosing the rows to use, and accounting for the rest.
 
 use super::times::{Fault, Times};
-use super::{Dropped, PrepareOptions};
+use super::{Dropped, PrepareOptions, losses};
 use crate::coding::Variables;
 use crate::error::listed;
 use crate::table::{Levels, NO_LEVEL};
@@ -69,6 +69,7 @@ impl Rows {
                 _ => format!("no rows are left after dropping {}", listed(&dropped)),
             }));
         }
+        losses::check(table, &times, &kept, &faults)?;
         if let Some(ids) = &mut ids {
             ids.keep_rows(&kept);
         }
@@ -119,10 +120,6 @@ fn refuse_invalid(
 }
 
 fn account(table: &Table, fault: Fault, rows: &[usize]) -> Dropped {
-    let reason = match fault {
-        Fault::Missing(name) => format!("`{name}` is missing"),
-        Fault::Invalid(error) => error.to_string(),
-        Fault::ZeroWeight => "the weight is 0".to_owned(),
-    };
+    let reason = fault.to_string();
     Dropped { reason, lines: rows.iter().map(|&row| table.line(row)).collect() }
 }

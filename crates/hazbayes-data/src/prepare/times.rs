@@ -1,5 +1,7 @@
 //! Reading the response as one observation for each row.
 
+use std::fmt;
+
 use super::{NoEvent, PrepareOptions, event};
 use crate::error::listed;
 use crate::formula::Response;
@@ -11,6 +13,16 @@ pub(super) enum Fault<'a> {
     Missing(&'a str),
     Invalid(ObservationError),
     ZeroWeight,
+}
+
+impl fmt::Display for Fault<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Missing(name) => write!(f, "`{name}` is missing"),
+            Self::Invalid(error) => error.fmt(f),
+            Self::ZeroWeight => f.write_str("the weight is 0"),
+        }
+    }
 }
 
 /// The response's columns, converted.
@@ -77,6 +89,22 @@ impl<'a> Times<'a> {
             }
         };
         observation.map_err(Fault::Invalid)
+    }
+
+    /// Whether a row had the event, if that is known, even where its times are not.
+    pub fn has_event(&self, row: usize) -> Option<bool> {
+        match &self.outcome {
+            Outcome::Events(_, events) => events[row],
+            Outcome::RightEnds((_, rights)) => Some(rights[row].is_finite()),
+        }
+    }
+
+    pub fn is_time(&self, name: &str) -> bool {
+        self.time.0 == name
+    }
+
+    pub fn is_status(&self, name: &str) -> bool {
+        matches!(self.outcome, Outcome::Events(status, _) if status == name)
     }
 
     /// The right end that these impossible rows share, if it looks like a code for "no event".

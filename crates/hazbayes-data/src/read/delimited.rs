@@ -5,7 +5,6 @@ use std::io::Cursor;
 use csv::{Reader, ReaderBuilder, StringRecord};
 use csv_scout::Sniffer;
 use csv_scout::metadata::Quote;
-use encoding_rs::{Encoding, UTF_8};
 
 use super::Request;
 use super::records::{Collector, HEADER_SEARCH_ROWS, is_blank, is_remark};
@@ -15,20 +14,26 @@ use crate::{InputError, Table};
 const SNIFFED_LINES: usize = 6;
 
 pub(super) fn read(bytes: &[u8], request: &Request) -> Result<Table, InputError> {
-    let encoding = Encoding::for_label(csv_nose::detect_encoding(bytes).name.as_bytes());
-    let (text, ..) = encoding.unwrap_or(UTF_8).decode(bytes);
-    if text.contains('\0') {
-        let problem = "this is not delimited text, a workbook or Parquet. Export it as UTF-8 CSV";
-        return Err(request.error(problem));
-    }
+    let (text, encoding) = request.decode(bytes)?;
     let newline = if text.contains('\n') { '\n' } else { '\r' };
     let starts = std::iter::once(0).chain(text.match_indices(newline).map(|(end, _)| end + 1));
-    let candidates = starts.take(HEADER_SEARCH_ROWS).filter_map(|start| {
-        let rest = Some(&text[start..]).filter(|rest| !rest.starts_with(['\r', '\n']))?;
-        let delimiter = request.options.delimiter.unwrap_or_else(|| sniff(rest, newline));
-        let names = reader(rest, delimiter).records().next()?.ok()?;
-        Some(((start, delimiter), names.iter().map(|name| unquote(name).to_owned()).collect()))
+    let starts =
+        starts.take(HEADER_SEARCH_ROWS).filter(|&start| !text[start..].starts_with(['\r', '\n']));
+    let candidate = |start: usize, delimiter: u8| {
+        let names = reader(&text[start..], delimiter).records().next()?.ok()?;
+        let names: Vec<String> = names.iter().map(|name| unquote(name).to_owned()).collect();
+        Some(((start, delimiter), names))
+    };
+    let chosen = request.options.delimiter;
+    let usual = starts.clone().filter_map(|start| {
+        candidate(start, chosen.unwrap_or_else(|| sniff(&text[start..], newline)))
     });
+    // Single spaces, as R's `write.table` writes, come last because a title has them too.
+    let spaced = starts.filter_map(|start| candidate(start, b' ').filter(|_| chosen.is_none()));
+    let candidates = usual.chain(spaced.filter(|(_, names)| {
+        request.columns.iter().all(|column| names.iter().any(|name| name == column))
+            && !names.iter().any(String::is_empty)
+    }));
     let ((start, delimiter), header) =
         request.best_header(candidates).ok_or_else(|| request.error("the file is empty"))?;
 
@@ -57,7 +62,9 @@ pub(super) fn read(bytes: &[u8], request: &Request) -> Result<Table, InputError>
                 .push(line, cells.map_err(|why| request.error(format!("line {line} {why}")))?)?;
         }
     }
-    Ok(collector.finish()?.delimited_by(delimiter))
+    let mut table = collector.finish()?.delimited_by(delimiter);
+    table.readings.extend(encoding);
+    Ok(table)
 }
 
 fn reader(text: &str, delimiter: u8) -> Reader<&[u8]> {

@@ -1,26 +1,40 @@
-//! Reading tables from files. Each format is behind its own feature.
+//! Reading tables from files. Each format is behind a feature.
 
 #[cfg(feature = "csv")]
 mod delimited;
+#[cfg(feature = "csv")]
+mod encoding;
+mod format;
 #[cfg(feature = "parquet")]
 mod parquet;
 #[cfg(any(feature = "csv", feature = "xlsx"))]
 mod records;
+#[cfg(feature = "sas-stata")]
+mod sas;
+#[cfg(feature = "sas-stata")]
+mod stata;
 #[cfg(feature = "xlsx")]
 mod workbook;
 
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::Path;
 
-use crate::{DecimalMark, InputError, Table};
+use flate2::bufread::MultiGzDecoder;
+use format::Format;
+
+use crate::{DateOrder, DecimalMark, InputError, MAX_UNPACKED_BYTES, Table};
 
 /// Options for reading a file. Messages call each by its name on the command line.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ReadOptions {
     /// The delimiter of a text file, in place of the one detected (`--delimiter`).
     pub delimiter: Option<u8>,
+    /// The name of the text's encoding, in place of the one detected (`--encoding`).
+    pub encoding: Option<String>,
     /// The decimal mark, for numbers such as `1,234` that could be read two ways (`--decimal`).
     pub decimal_mark: Option<DecimalMark>,
+    /// The order in dates such as `03/04/2020` that could be read two ways (`--dates`).
+    pub date_order: Option<DateOrder>,
     /// The sheet of a workbook, when more than one has the columns (`--sheet`).
     pub sheet: Option<String>,
     /// Further cells that mean "missing", such as `unknown` or `-99` (`--missing`).
@@ -30,6 +44,7 @@ pub struct ReadOptions {
 }
 
 /// What a reader is asked for.
+#[derive(Clone, Copy)]
 struct Request<'a> {
     source: &'a str,
     columns: &'a [&'a str],
@@ -39,6 +54,10 @@ struct Request<'a> {
 impl Request<'_> {
     fn error(&self, problem: impl std::fmt::Display) -> InputError {
         InputError::new(self.source, problem)
+    }
+
+    fn unreadable(&self, error: io::Error) -> InputError {
+        self.error(format!("cannot be read: {error}"))
     }
 
     /// The positions among `names` of the columns to keep.
@@ -56,30 +75,61 @@ impl Request<'_> {
         Ok(positions)
     }
 
-    /// `cell`, or nothing if the user has said that it means "missing".
-    fn unless_missing<'c>(&self, cell: &'c str) -> &'c str {
-        if self.options.missing.iter().any(|word| word == cell.trim()) { "" } else { cell }
-    }
-
-    /// A typed number as text that reads back unchanged under the decimal mark the user chose.
-    #[cfg(any(feature = "xlsx", feature = "parquet"))]
-    fn spell(&self, number: impl ToString) -> String {
-        match self.options.decimal_mark {
-            Some(DecimalMark::Comma) => number.to_string().replace('.', ","),
-            _ => number.to_string(),
+    fn read(&self, bytes: &[u8]) -> Result<Table, InputError> {
+        match Format::of(bytes) {
+            Format::Gzip => self.read_unpacked(&self.unpack(bytes)?),
+            _ => self.read_unpacked(bytes),
         }
     }
 
-    /// Runs a binary format's reader, whose library may panic on a damaged file.
-    #[cfg(any(feature = "xlsx", feature = "parquet"))]
-    fn guard(&self, read: impl FnOnce() -> Result<Table, InputError>) -> Result<Table, InputError> {
+    /// The size is measured first, so that a file beyond the limit takes no memory.
+    fn unpack(&self, bytes: &[u8]) -> Result<Vec<u8>, InputError> {
+        let damaged =
+            |error| self.error(format!("not a readable gzip file ({error}). Copy it again"));
+        let mut measured = MultiGzDecoder::new(bytes).take(MAX_UNPACKED_BYTES + 1);
+        let size = io::copy(&mut measured, &mut io::sink()).map_err(damaged)?;
+        if size > MAX_UNPACKED_BYTES {
+            return Err(self.error(format!(
+                "it unpacks to more than the limit of {MAX_UNPACKED_BYTES} bytes. Unpack it first"
+            )));
+        }
+        let mut unpacked = Vec::with_capacity(size as usize);
+        MultiGzDecoder::new(bytes).read_to_end(&mut unpacked).map_err(damaged)?;
+        Ok(unpacked)
+    }
+
+    fn read_unpacked(&self, bytes: &[u8]) -> Result<Table, InputError> {
+        let read = || match Format::of(bytes) {
+            #[cfg(feature = "csv")]
+            Format::Text => delimited::read(bytes, self),
+            #[cfg(feature = "xlsx")]
+            Format::Workbook => workbook::read(bytes, self),
+            #[cfg(feature = "parquet")]
+            Format::Parquet => parquet::read(bytes, self),
+            #[cfg(feature = "sas-stata")]
+            Format::Sas => sas::read_dataset(bytes, self),
+            #[cfg(feature = "sas-stata")]
+            Format::SasTransport => sas::read_transport(bytes, self),
+            #[cfg(feature = "sas-stata")]
+            Format::Stata => stata::read(bytes, self),
+            other => Err(self.error(other.refusal())),
+        };
+        // A binary format's library may panic on a damaged file.
         let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(read));
         outcome.unwrap_or_else(|_| Err(self.error("the file is damaged. Save it again")))
+    }
+
+    /// Applies the options that do not depend on the format.
+    fn finish(&self, table: Table) -> Table {
+        let table = self.options.decimal_mark.into_iter().fold(table, Table::with_decimal_mark);
+        let table = self.options.date_order.into_iter().fold(table, Table::with_date_order);
+        table.with_missing(&self.options.missing)
     }
 }
 
 impl Table {
-    /// Reads delimited text, a workbook or a Parquet file, told apart by their content.
+    /// Reads delimited text, a workbook, or a Parquet, SAS or Stata file, told apart by their
+    /// content and perhaps packed with gzip; or a folder of Parquet files.
     ///
     /// Only `columns` are kept, and the header is the line that names them. With no `columns`,
     /// all are kept and the header is the first line that is not blank.
@@ -88,9 +138,14 @@ impl Table {
         columns: &[&str],
         options: &ReadOptions,
     ) -> Result<Self, InputError> {
-        let source = path.as_ref().display().to_string();
-        let file = std::fs::File::open(path).map_err(|error| unreadable(&source, error))?;
-        Self::from_reader(&source, file, columns, options)
+        let (path, source) = (path.as_ref(), &path.as_ref().display().to_string());
+        let request = Request { source, columns, options };
+        #[cfg(feature = "parquet")]
+        if path.is_dir() {
+            return parquet::read_folder(path, &request).map(|table| request.finish(table));
+        }
+        let bytes = std::fs::read(path).map_err(|error| request.unreadable(error))?;
+        Self::from_bytes(source, &bytes, columns, options)
     }
 
     /// As [`Table::read`], from standard input or any other stream. `source` names it in messages.
@@ -100,8 +155,8 @@ impl Table {
         columns: &[&str],
         options: &ReadOptions,
     ) -> Result<Self, InputError> {
-        let mut bytes = Vec::new();
-        reader.read_to_end(&mut bytes).map_err(|error| unreadable(source, error))?;
+        let (mut bytes, request) = (Vec::new(), Request { source, columns, options });
+        reader.read_to_end(&mut bytes).map_err(|error| request.unreadable(error))?;
         Self::from_bytes(source, &bytes, columns, options)
     }
 
@@ -113,24 +168,6 @@ impl Table {
         options: &ReadOptions,
     ) -> Result<Self, InputError> {
         let request = Request { source, columns, options };
-        let feature = match bytes {
-            [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..] => "xlsx",
-            [b'P', b'A', b'R', b'1', 0x15 | 0x19, ..] => "parquet",
-            _ => "csv",
-        };
-        let table = match feature {
-            #[cfg(feature = "csv")]
-            "csv" => delimited::read(bytes, &request),
-            #[cfg(feature = "xlsx")]
-            "xlsx" => request.guard(|| workbook::read(bytes, &request)),
-            #[cfg(feature = "parquet")]
-            "parquet" => request.guard(|| parquet::read(bytes, &request)),
-            _ => Err(request.error(format!("reading this file needs the `{feature}` feature"))),
-        }?;
-        Ok(options.decimal_mark.into_iter().fold(table, Self::with_decimal_mark))
+        request.read(bytes).map(|table| request.finish(table))
     }
-}
-
-fn unreadable(source: &str, error: std::io::Error) -> InputError {
-    InputError::new(source, format!("cannot be read: {error}"))
 }

@@ -2,16 +2,16 @@
 
 use std::io::Cursor;
 
-use calamine::{Data, Reader, open_workbook_auto_from_rs};
+use calamine::{Data, Range, Reader, Sheets, open_workbook_auto_from_rs};
 
 use super::Request;
 use super::records::{Collector, HEADER_SEARCH_ROWS, is_blank};
 use crate::error::{listed, quoted};
-use crate::{InputError, Table};
+use crate::{DecimalMark, InputError, Reading, Table};
 
 pub(super) fn read(bytes: &[u8], request: &Request) -> Result<Table, InputError> {
     let unreadable = |error| {
-        request.error(format!("not a readable workbook ({error}). Save it again as xlsx or CSV"))
+        request.error(format!("not a readable workbook ({error}). Save it again as xlsx or CSV, or unpack it if it is a zip archive"))
     };
     let mut workbook = open_workbook_auto_from_rs(Cursor::new(bytes)).map_err(unreadable)?;
     let mut names = workbook.sheet_names();
@@ -39,7 +39,7 @@ pub(super) fn read(bytes: &[u8], request: &Request) -> Result<Table, InputError>
         let names = listed(complete);
         return Err(request.error(format!("sheets {names} all fit. Choose one with --sheet")));
     }
-    let ((_, cells, header_row), header) =
+    let ((sheet, cells, header_row), header) =
         request.best_header(sheets.into_iter()).ok_or_else(|| request.error("it is empty"))?;
 
     let mut collector = Collector::new(request, &header)?;
@@ -50,18 +50,83 @@ pub(super) fn read(bytes: &[u8], request: &Request) -> Result<Table, InputError>
             collector.push(first_row + index, &row)?;
         }
     }
-    collector.finish()
+    let wanted = collector.wanted();
+    let holds = |position: usize, test: fn(&Data) -> bool| {
+        cells.rows().skip(header_row + 1).any(|row| test(&row[position]))
+    };
+    if matches!(workbook, Sheets::Xlsx(_))
+        && wanted.iter().any(|(position, _)| holds(*position, |cell| *cell == Data::Empty))
+    {
+        let formulas = workbook.worksheet_formula(&sheet).map_err(unreadable)?;
+        refuse_uncomputed(&cells, &formulas, header_row, &wanted, request)?;
+    }
+    let mut table = collector.finish()?;
+    for (position, name) in wanted {
+        if holds(position, |cell| matches!(cell, Data::DateTime(time) if time.is_duration())) {
+            table.readings.push(Reading::Days { name });
+        }
+    }
+    Ok(table)
 }
 
-/// A row as text. Numbers keep every digit, and dates stay recognisable as dates.
-fn texts(row: &[Data], request: &Request) -> Vec<String> {
-    let text = |cell: &Data| match cell {
-        Data::Float(number) => request.spell(number),
-        Data::Bool(value) => value.to_string().to_uppercase(),
-        Data::DateTime(date) => {
-            let (year, month, day, ..) = date.to_ymd_hms_milli();
-            format!("{year:04}-{month:02}-{day:02}")
+/// Refuses a formula whose value was never stored, as when a program wrote the workbook.
+fn refuse_uncomputed(
+    cells: &Range<Data>,
+    formulas: &Range<String>,
+    header_row: usize,
+    wanted: &[(usize, String)],
+    request: &Request,
+) -> Result<(), InputError> {
+    let (top, left) = cells.start().unwrap_or_default();
+    for row in top + header_row as u32 + 1..=formulas.end().unwrap_or_default().0 {
+        for (position, name) in wanted {
+            let place = (row, left + *position as u32);
+            if let Some(formula) = formulas.get_value(place).filter(|formula| !formula.is_empty())
+                && cells.get_value(place).is_none_or(|cell| *cell == Data::Empty)
+            {
+                return Err(InputError::Cell {
+                    place: format!(
+                        "{0}, row {1}, cell {2}{1}",
+                        request.source,
+                        row + 1,
+                        letters(place.1)
+                    ),
+                    column: name.clone(),
+                    value: format!("={formula}"),
+                    problem:
+                        "is a formula with no stored value. Open the workbook in a spreadsheet \
+                              program and save it again"
+                            .to_owned(),
+                });
+            }
         }
+    }
+    Ok(())
+}
+
+/// A column's letters, from its position from 0.
+fn letters(column: u32) -> String {
+    let before = (column / 26).checked_sub(1).map(letters).unwrap_or_default();
+    format!("{before}{}", char::from(b'A' + (column % 26) as u8))
+}
+
+/// A row as text. Numbers keep every digit, and dates are in ISO form.
+fn texts(row: &[Data], request: &Request) -> Vec<String> {
+    let number = |number: f64| match request.options.decimal_mark {
+        Some(DecimalMark::Comma) => number.to_string().replace('.', ","),
+        _ => number.to_string(),
+    };
+    let text = |cell: &Data| match cell {
+        Data::Float(value) => number(*value),
+        Data::Bool(value) => value.to_string().to_uppercase(),
+        Data::DateTime(time) if time.is_duration() => number(time.as_f64()),
+        Data::DateTime(date) => match date.to_ymd_hms_milli() {
+            (year, month, day, 0, 0, 0, _) => format!("{year:04}-{month:02}-{day:02}"),
+            (year, month, day, hour, minute, second, _) => {
+                format!("{year:04}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}")
+            }
+        },
+        Data::Error(_) => "#N/A".to_owned(),
         _ => cell.to_string(),
     };
     row.iter().map(text).collect()

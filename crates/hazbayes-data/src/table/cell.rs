@@ -85,9 +85,14 @@ pub(crate) fn code_value(label: &str) -> Option<f64> {
     parse_logical(label).map(f64::from).or_else(|| parse_any_number(label))
 }
 
-/// Whether a trimmed cell is how some program writes a missing value.
-pub(crate) fn means_missing(cell: &str) -> bool {
-    matches!(cell, "" | "NA" | "NaN" | "nan" | "NAN" | ".")
+/// The number that a single-precision one was written as, so that 0.1 stays 0.1.
+#[cfg(any(feature = "parquet", feature = "sas-stata"))]
+pub(crate) fn widen(number: f32) -> f64 {
+    if number.fract() == 0.0 {
+        number.into()
+    } else {
+        number.to_string().parse().unwrap_or(f64::NAN)
+    }
 }
 
 /// Removes padding, including the invisible kinds that come with pasted text.

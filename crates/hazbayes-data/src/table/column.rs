@@ -1,7 +1,7 @@
 //! How a column's cells are stored.
 
-use super::cell::{means_missing, trim};
-use super::{CaseRule, Levels, find_level, spell_date};
+use super::cell::trim;
+use super::{CaseRule, Levels, find_level, means_missing, spell_date};
 
 /// One column of a [`Table`](crate::Table).
 #[derive(Clone, Debug)]
@@ -19,6 +19,11 @@ pub(crate) enum Cells {
     Dates(Vec<f64>),
     /// Days.
     Durations(Vec<f64>),
+    /// Numbers, and the names of some of them in increasing order.
+    Labelled {
+        numbers: Vec<f64>,
+        labels: Vec<(f64, String)>,
+    },
 }
 
 impl Column {
@@ -27,10 +32,25 @@ impl Column {
         Self(Cells::Numeric(values))
     }
 
-    /// Text, read as the cells of a file are: it may turn out to hold numbers, and an empty cell,
-    /// `NA`, `NaN` or `.` is missing.
+    /// Text, read as the cells of a file are: it may turn out to hold numbers, and an empty cell
+    /// or a marker such as `NA` is missing.
     pub fn text(cells: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         Self(Cells::Text(cells.into_iter().collect()))
+    }
+
+    /// Text that is never numbers, as in R, where `"1"` and `"2"` are labels.
+    pub fn labels(cells: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let text: Text = cells.into_iter().collect();
+        if text.present().any(|(_, cell)| cell.parse::<f64>().is_err())
+            || text.present().next().is_none()
+        {
+            return Self(Cells::Text(text));
+        }
+        let mut levels = Levels::of_text(&text);
+        let mut sorted = levels.labels.clone();
+        sorted.sort_unstable();
+        levels.order_as(&sorted);
+        levels.into_column()
     }
 
     /// True, false or missing. As a covariate it is a factor whose reference is `FALSE`.
@@ -41,9 +61,20 @@ impl Column {
 
     /// An R factor or a pandas categorical: `codes` index `levels` from 0, and `None` is missing.
     ///
-    /// The first level in use is the reference. Unused levels are dropped and case is kept.
-    pub fn factor(levels: Vec<String>, codes: Vec<Option<u32>>) -> Self {
+    /// The first level in use is the reference. Unused levels are dropped and case is kept. A
+    /// blank level is missing.
+    pub fn factor(levels: Vec<String>, mut codes: Vec<Option<u32>>) -> Self {
+        for blank in (0..levels.len()).filter(|&level| trim(&levels[level]).is_empty()) {
+            codes.iter_mut().for_each(|code| *code = code.filter(|&code| code as usize != blank));
+        }
         Self(Cells::Factor { levels, codes })
+    }
+
+    /// Numbers with value labels, as in Stata. If every value has a label, they are a factor in the
+    /// order of the numbers, and can be compared with a number or a label.
+    pub fn labelled(numbers: Vec<f64>, mut labels: Vec<(f64, String)>) -> Self {
+        labels.sort_by(|a, b| a.0.total_cmp(&b.0));
+        Self(Cells::Labelled { numbers, labels })
     }
 
     /// Dates or moments, as days since the start of 1970, where NaN is missing.
@@ -69,6 +100,7 @@ impl Column {
             Cells::Numeric(values) | Cells::Dates(values) | Cells::Durations(values) => {
                 values.len()
             }
+            Cells::Labelled { numbers, .. } => numbers.len(),
             Cells::Text(text) => text.len,
             Cells::Factor { codes, .. } => codes.len(),
         }
@@ -81,6 +113,9 @@ impl Column {
         }
         Self(match &self.0 {
             Cells::Numeric(values) => Cells::Numeric(pick(values, rows)),
+            Cells::Labelled { numbers, labels } => {
+                Cells::Labelled { numbers: pick(numbers, rows), labels: labels.clone() }
+            }
             Cells::Dates(days) => Cells::Dates(pick(days, rows)),
             Cells::Durations(days) => Cells::Durations(pick(days, rows)),
             Cells::Factor { levels, codes } => {
@@ -95,6 +130,17 @@ impl Column {
         })
     }
 
+    /// Whether it is categories by its type: a factor, or numbers that all have a label.
+    pub(crate) fn is_categorical(&self) -> bool {
+        match &self.0 {
+            Cells::Factor { .. } => true,
+            Cells::Labelled { numbers, labels } => {
+                numbers.iter().all(|x| x.is_nan() || label_of(labels, *x).is_some())
+            }
+            _ => false,
+        }
+    }
+
     /// Whether some cell is this label, or a factor declares it.
     pub(crate) fn may_hold(&self, label: &str) -> bool {
         let labels = match &self.0 {
@@ -103,6 +149,7 @@ impl Column {
             }
             Cells::Text(text) => Levels::of_text(text).labels,
             Cells::Numeric(numbers) => Levels::of_numbers(numbers).labels,
+            Cells::Labelled { labels, .. } => labels.iter().map(|(_, name)| name.clone()).collect(),
             Cells::Dates(_) | Cells::Durations(_) => return false,
         };
         find_level(&labels, CaseRule::MergeWords, label).is_some()
@@ -121,9 +168,17 @@ impl Column {
             Cells::Factor { levels, codes } => {
                 codes[row].map(|code| levels[code as usize].clone()).unwrap_or_default()
             }
+            Cells::Labelled { numbers, labels } => label_of(labels, numbers[row])
+                .map_or_else(|| numbers[row].to_string(), str::to_owned),
             Cells::Dates(days) => spell_date(days[row]),
         }
     }
+}
+
+/// A number's value label.
+pub(crate) fn label_of(labels: &[(f64, String)], number: f64) -> Option<&str> {
+    let position = labels.binary_search_by(|(code, _)| code.total_cmp(&(number + 0.0))).ok()?;
+    Some(&labels[position].1)
 }
 
 /// Trimmed cells in one buffer, each ended by NUL, so that a column costs what it does on disk.

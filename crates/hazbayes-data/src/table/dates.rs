@@ -108,6 +108,22 @@ fn time_of_day(text: &str) -> Option<f64> {
     Some((seconds - f64::from(offset)) / SECONDS_PER_DAY)
 }
 
+/// A date that can be read in only one way.
+pub(crate) fn parse_date(text: &str) -> Option<f64> {
+    let mut readings = DateOrder::ALL.into_iter().filter_map(|order| order.parse(text));
+    readings.next().filter(|first| readings.all(|other| other == *first))
+}
+
+/// Whether a date is one that databases and spreadsheets write for none, such as 9999-12-31.
+fn is_placeholder(date: f64) -> bool {
+    let is_day = |(year, month, day)| days(year, month, day) == Some(date);
+    !(-25_560.0..300_000.0).contains(&date)
+        && (date > 0.0
+            || [(1900, 1, 1), (1899, 12, 30), (1899, 12, 31), (1753, 1, 1), (1, 1, 1)]
+                .into_iter()
+                .any(is_day))
+}
+
 /// Days since 1970 in ISO form, with the time of day if there is one.
 pub(crate) fn spell_date(days: f64) -> String {
     let moment = DateTime::from_timestamp_millis((days * SECONDS_PER_DAY * 1e3).round() as i64);
@@ -142,6 +158,17 @@ pub(super) fn packed_dates(numbers: &[f64]) -> Option<Vec<f64>> {
 impl Table {
     /// A column as days since 1970, with NaN for a missing cell.
     pub(crate) fn dates(&self, name: &str) -> Result<Vec<f64>, InputError> {
+        let days = self.days(name)?;
+        match days.iter().position(|&date| date.is_finite() && is_placeholder(date)) {
+            None => Ok(days),
+            Some(row) => {
+                let problem = "seems to stand for no date. If so, name it with --missing";
+                Err(self.cell_error(name, row, problem))
+            }
+        }
+    }
+
+    fn days(&self, name: &str) -> Result<Vec<f64>, InputError> {
         let column = self.column(name)?;
         if let Cells::Dates(days) = &column.0 {
             return Ok(days.clone());

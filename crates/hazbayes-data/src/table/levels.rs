@@ -6,7 +6,7 @@ use std::hash::Hash;
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
-use super::{Cells, Table, Text, spell_date};
+use super::{Cells, Column, Table, Text, label_of, spell_date};
 use crate::error::{listed, quoted};
 use crate::{InputError, quote_name};
 
@@ -83,7 +83,7 @@ impl Levels {
         Self { labels, codes, case: CaseRule::Keep }
     }
 
-    pub(super) fn of_text(text: &Text) -> Self {
+    pub(crate) fn of_text(text: &Text) -> Self {
         Self::intern(text.cells(), str::to_owned)
     }
 
@@ -103,6 +103,37 @@ impl Levels {
         let mut levels = Self::of_numbers(days);
         levels.labels = levels.labels.iter().flat_map(|day| day.parse().map(spell_date)).collect();
         levels
+    }
+
+    /// Numbers as levels that are named by their value labels, where they have them.
+    fn of_labelled(numbers: &[f64], labels: &[(f64, String)]) -> Self {
+        let mut levels = Self::of_numbers(numbers);
+        let mut groups: Vec<Vec<usize>> = Vec::new();
+        let mut known: HashMap<String, usize> = HashMap::new();
+        for (level, name) in levels.labels.iter_mut().enumerate() {
+            if let Some(label) = name.parse().ok().and_then(|number| label_of(labels, number)) {
+                label.clone_into(name);
+            }
+            // Two codes may share a label.
+            let group = *known.entry(name.clone()).or_insert(groups.len());
+            groups.resize(groups.len().max(group + 1), Vec::new());
+            groups[group].push(level);
+        }
+        levels.regroup(groups.iter().map(Vec::as_slice));
+        levels
+    }
+
+    pub(crate) fn into_column(self) -> Column {
+        let codes = self.codes.iter().map(|&code| (code != NO_LEVEL).then_some(code)).collect();
+        Column::factor(self.labels, codes)
+    }
+
+    /// Puts the levels in the order of `labels`, and after them any that it lacks.
+    pub(crate) fn order_as(&mut self, labels: &[String]) {
+        let ranks: HashMap<&String, usize> = labels.iter().zip(0..).collect();
+        let mut order: Vec<usize> = (0..self.labels.len()).collect();
+        order.sort_by_key(|&level| ranks.get(&self.labels[level]).map_or(usize::MAX, |rank| *rank));
+        self.select(&order);
     }
 
     /// Keeps these levels, in this order. Cells at other levels become missing.
@@ -167,6 +198,7 @@ impl Table {
                 levels.drop_unused();
                 Ok(levels)
             }
+            Cells::Labelled { numbers, labels } => Ok(Levels::of_labelled(numbers, labels)),
             Cells::Dates(days) => Ok(Levels::of_dates(days)),
         }
     }

@@ -1,9 +1,12 @@
 //! Named columns, and how their cells become numbers or levels.
 
+#[cfg(feature = "parquet")]
+mod append;
 mod cell;
 mod column;
 mod dates;
 mod levels;
+mod missing;
 mod numbers;
 mod values;
 
@@ -13,14 +16,17 @@ use std::sync::Arc;
 pub use cell::DecimalMark;
 #[cfg(any(feature = "csv", feature = "xlsx"))]
 pub(crate) use cell::trim;
-pub(crate) use cell::{code_value, means_missing, parse_any_number, parse_logical};
+pub(crate) use cell::{code_value, parse_any_number, parse_logical};
 pub use column::Column;
-pub(crate) use column::{Cells, Text};
+pub(crate) use column::{Cells, Text, label_of};
 pub use dates::DateOrder;
-pub(crate) use dates::spell_date;
+pub(crate) use dates::{parse_date, spell_date};
 pub use levels::LevelMerge;
 pub(crate) use levels::{CaseRule, Levels, NO_LEVEL, find_level};
+pub(crate) use missing::means_missing;
 pub(crate) use values::{MOST_UNDECLARED_LEVELS, Values};
+#[cfg(any(feature = "parquet", feature = "sas-stata"))]
+pub(crate) use {cell::widen, dates::SECONDS_PER_DAY};
 
 use crate::error::listed;
 use crate::{InputError, MAX_COLUMNS, MAX_ROWS, Reading};
@@ -51,6 +57,8 @@ pub struct Table {
     date_order: Option<DateOrder>,
     /// What the user should know of how the source was read.
     pub(crate) readings: Vec<Reading>,
+    /// The names of the columns that hold the values of expressions.
+    pub(crate) computed: Vec<String>,
 }
 
 impl Table {
@@ -71,6 +79,7 @@ impl Table {
             points_may_group: false,
             date_order: None,
             readings: Vec::new(),
+            computed: Vec::new(),
         };
         check_size(&table.source, table.rows, table.columns.len())?;
         for (name, column) in &table.columns {
@@ -171,6 +180,10 @@ impl Table {
     /// The column with this name; the error gives the nearest name.
     pub fn column(&self, name: &str) -> Result<&Column, InputError> {
         Ok(&self.columns[find_column(&self.source, name, &self.names())?].1)
+    }
+
+    pub(crate) fn is_computed(&self, name: &str) -> bool {
+        self.computed.iter().any(|computed| computed == name)
     }
 
     /// Rows as the user would look them up, such as `lines 4, 9`.

@@ -6,12 +6,16 @@ use super::{Cells, Table, Text};
 use crate::InputError;
 
 const DATE_ADVICE: &str = "Subtract the start date in the formula, as in Surv(end - start, event)";
+/// Among fewer times, one may be the sum of the rest by chance.
+const FEWEST_SUMMED: usize = 15;
 
 impl Table {
     /// A column as numbers, with NaN for a missing cell.
     pub fn numbers(&self, name: &str) -> Result<Vec<f64>, InputError> {
         match &self.column(name)?.0 {
-            Cells::Numeric(values) | Cells::Durations(values) => Ok(values.clone()),
+            Cells::Numeric(values)
+            | Cells::Durations(values)
+            | Cells::Labelled { numbers: values, .. } => Ok(values.clone()),
             Cells::Text(text) => {
                 self.parse_numbers(name, text)?.ok_or_else(|| self.not_numbers(name, text))
             }
@@ -25,6 +29,7 @@ impl Table {
     /// A column as times, which are numbers but not dates written like 20200131.
     pub(crate) fn times(&self, name: &str) -> Result<Vec<f64>, InputError> {
         let times = self.numbers(name)?;
+        self.refuse_total(name, &times)?;
         match packed_dates(&times).and_then(|days| days.iter().position(|x| x.is_finite())) {
             None => Ok(times),
             Some(row) => {
@@ -32,6 +37,19 @@ impl Table {
                 Err(self.cell_error(name, row, problem))
             }
         }
+    }
+
+    /// Refuses a last time that is the sum of all the others, as in a spreadsheet's row of totals.
+    fn refuse_total(&self, name: &str, times: &[f64]) -> Result<(), InputError> {
+        let Some(last) = times.iter().rposition(|time| time.is_finite()) else { return Ok(()) };
+        let others = times[..last].iter().filter(|time| time.is_finite() && **time != 0.0);
+        let sum: f64 = others.clone().sum();
+        if others.count() < FEWEST_SUMMED || (times[last] - sum).abs() > 1e-6 * sum.abs() {
+            return Ok(());
+        }
+        let problem =
+            "is the sum of the times above it, so its row looks like a summary. Delete it";
+        Err(self.cell_error(name, last, problem))
     }
 
     /// The numbers in a text column, unless some cell is not one.

@@ -1,5 +1,7 @@
 //! Deciding whether a column holds numbers or levels.
 
+use std::collections::HashSet;
+
 use super::cell::{looks_like_date, parse_any_number, starts_like_number};
 use super::dates::packed_dates;
 use super::{CaseRule, Cells, LevelMerge, Levels, NO_LEVEL, Table, Text};
@@ -10,6 +12,9 @@ use crate::{InputError, quote_name};
 const MOST_NUMERIC_CODES: usize = 12;
 /// Text with more levels than this is more likely an identifier or a note than a factor.
 pub(crate) const MOST_UNDECLARED_LEVELS: usize = 100;
+
+/// Whole numbers from here on are not all exact in an `f64`.
+const LONGEST_EXACT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
 
 /// A column, converted.
 #[derive(Clone, Debug)]
@@ -63,9 +68,10 @@ impl Table {
                 }
                 let levels = Levels::of_text(text);
                 self.check_is_factor(name, text, &levels)?;
+                self.refuse_markers(name, &levels)?;
                 self.tidy_levels(name, levels, case, merges).map(Values::Levels)
             }
-            Cells::Factor { .. } => self.labels(name).map(Values::Levels),
+            _ if self.column(name)?.is_categorical() => self.labels(name).map(Values::Levels),
             _ => self.numbers(name).map(Values::Numbers),
         }
     }
@@ -78,8 +84,10 @@ impl Table {
         merges: &mut Vec<LevelMerge>,
     ) -> Result<Value, InputError> {
         let numbers = match &self.column(name)?.0 {
-            Cells::Dates(days) => return Ok(Value::new(Type::Date, days.clone())),
-            Cells::Factor { .. } => return self.labels(name).map(Value::of_levels),
+            Cells::Dates(_) => return Ok(Value::new(Type::Date, self.dates(name)?)),
+            _ if self.column(name)?.is_categorical() => {
+                return self.labels(name).map(Value::of_levels);
+            }
             Cells::Text(text) => match self.parse_numbers(name, text)? {
                 Some(numbers) => numbers,
                 None if starts_with_dates(text) => {
@@ -124,8 +132,11 @@ impl Table {
     ) -> Result<Levels, InputError> {
         let Cells::Text(text) = &self.column(name)?.0 else { return self.labels(name) };
         match self.parse_numbers(name, text)? {
-            Some(numbers) => Ok(Levels::of_numbers(&numbers)),
-            None => self.tidy_levels(name, Levels::of_text(text), case, merges),
+            // Long ids would lose digits as numbers.
+            Some(numbers) if !numbers.iter().any(|x| x.is_finite() && x.abs() >= LONGEST_EXACT) => {
+                Ok(Levels::of_numbers(&numbers))
+            }
+            _ => self.tidy_levels(name, Levels::of_text(text), case, merges),
         }
     }
 
@@ -164,8 +175,10 @@ fn are_faulty_numbers(levels: &Levels) -> bool {
         || (words > 0 && count(is_number) > words)
 }
 
-/// Whether most of the first cells are dates.
+/// Whether dates are half or more of the first different cells, however often a word recurs.
 fn starts_with_dates(text: &Text) -> bool {
-    let first: Vec<bool> = text.present().take(25).map(|(_, cell)| looks_like_date(cell)).collect();
-    2 * first.iter().filter(|is_date| **is_date).count() > first.len()
+    let mut seen = HashSet::new();
+    let different = text.present().map(|(_, cell)| cell).filter(|cell| seen.insert(*cell));
+    let first: Vec<bool> = different.take(25).map(looks_like_date).collect();
+    2 * first.iter().filter(|is_date| **is_date).count() >= first.len()
 }

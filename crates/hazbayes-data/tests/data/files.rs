@@ -64,6 +64,7 @@ fn dialects_and_layouts_give_the_same_data() {
             format!("\"{}\",{line}", if i == 0 { "".into() } else { i.to_string() })
         }),
         each_line(|i, line| row_name(i) + &line.replace(',', "\t")),
+        each_line(|_, line| quoted(line).replace(',', " ")),
         each_line(|_, line| format!("{line},\"a; b,\n\"\"c\"\"\"")),
     ] {
         assert_eq!(load(&text), load(CLEAN), "{text}");
@@ -108,7 +109,7 @@ fn damaged_text_is_refused() {
     refused(load(CLEAN.replace("0.7", "\"0.7")), &["line 3 opens a quote"]);
     refused(load(format!("Title\n{}", CLEAN.replace("age", "Age"))), &["nearest name is `Age`"]);
     let totalled = each_line(|i, line| format!("id{i},{line}")) + "Total,98.75,1,male,285,3.6";
-    refused(load(totalled), &["row 8", "summary"]);
+    refused(load(totalled), &["line 8", "summary"]);
     refused(Table::read("no-such-file.csv", &[], &ReadOptions::default()), &["no-such-file.csv"]);
 }
 
