@@ -15,15 +15,16 @@ Responses:
   Surv(time, event)                    right-censored
   Surv(entry, exit, event)             delayed entry, or start-stop rows with --id
   Surv(left, right, type=\"interval2\")  interval-censored; may add entry=COLUMN
-The event is a column or a comparison, such as status == 2.
+The event is a column or a comparison, such as status == 2. Times may be computed, as in \
+last_seen - diagnosed or coalesce(to_death, to_last_visit).
 
-Terms: a + b, a:b, a*b, 1, factor(x), log(x), strata(x), constant(x), varying(x), dynamic(x), \
+Terms: a + b, a:b, a*b, 1, factor(x), log(x), I(x / 10), strata(x), constant(x), varying(x), dynamic(x), \
 and names in backticks.";
 
 /// The data and the model, which a sweep takes too.
 #[derive(clap::Args)]
 pub(crate) struct Problem {
-    /// The data: delimited text, a workbook or Parquet; `-` reads standard input
+    /// The data: delimited text, a workbook, Parquet, SAS or Stata; `-` reads standard input
     file: PathBuf,
     /// The response and the terms, as in 'Surv(time, event) ~ age + sex'
     #[arg(long, long_help = FORMULAS)]

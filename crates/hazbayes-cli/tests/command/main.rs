@@ -2,6 +2,7 @@
 
 mod cautions;
 mod equivalences;
+mod exports;
 mod files;
 mod models;
 mod outputs;

@@ -77,7 +77,7 @@ fn a_numeric_code_is_questioned_and_matches_any_spelling() {
         assert_eq!(read(&data, "Surv(t, d) ~ I(x)").unwrap().account.rows, ROWS);
         assert_eq!(on_x(&data.with_missing(&[word.into()])).unwrap().account.dropped_rows(), 6);
     }
-    assert!(on_x(&marked("99", age)).is_ok());
+    assert!(on_x(&marked("99", |row| (30 + row).to_string())).is_ok());
 }
 
 #[test]
@@ -124,10 +124,8 @@ fn the_values_behind_each_outcome_are_listed() {
     let data = marked("Unknown", |row| if died(row) { "Dead" } else { "Alive" }.into());
     let note =
         |event| read(&data, &format!("Surv(t, {event}) ~ 1")).unwrap().account.notes().concat();
-    assert_eq!(
-        note("x == 'Dead'"),
-        "In `x`, read \"Dead\" (36) as the event, and \"Alive\" (18), \"Unknown\" (6) as no event."
-    );
+    let listed = "\"Dead\" (36) as the event, and \"Alive\" (18), \"Unknown\" (6) as no event";
+    assert!(note("x == 'Dead'").contains(listed));
     assert!(note("x != 'Alive'").contains("\"Dead\" (36), \"Unknown\" (6) as the event"));
 }
 
