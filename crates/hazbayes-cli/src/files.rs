@@ -127,3 +127,7 @@ pub(crate) fn write(
         }
     }
 }
+
+pub(crate) fn write_text(output: &Output, text: &str) -> Result<(), Error> {
+    write(output, |out| out.write_all(text.as_bytes()))
+}

@@ -8,6 +8,7 @@
 //! assert_eq!(hazbayes_cli::run(["hazbayes", "data", "no-such-data"]), 2);
 //! ```
 
+mod check;
 mod compare;
 mod data;
 mod files;
@@ -50,6 +51,8 @@ enum Command {
     Summary(summary::Arguments),
     /// Predict from a saved fit
     Predict(predict::Arguments),
+    /// Check how well a saved fit describes its own data, or new data
+    Check(check::Arguments),
     /// Rank saved fits to the same data
     Compare(compare::Arguments),
     /// Fit and rank a grid of gamma and numbers of intervals
@@ -112,6 +115,7 @@ impl Command {
             Self::Fit(arguments) => fit::run(&arguments),
             Self::Summary(arguments) => summary::run(&arguments),
             Self::Predict(arguments) => predict::run(&arguments),
+            Self::Check(arguments) => check::run(&arguments),
             Self::Compare(arguments) => compare::run(&arguments),
             Self::Sweep(arguments) => sweep::run(&arguments),
             Self::Study(arguments) => study::run(&arguments),

@@ -1,7 +1,7 @@
 //! `--report` and `--plots`.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use hazbayes::{Dataset, Error, Fit, Output, Plot, Report};
 
@@ -33,16 +33,7 @@ pub(crate) struct Destinations {
 impl Arguments {
     /// Checks the paths; gives nothing if there is nothing to draw.
     pub(crate) fn claim(&self, outputs: &mut Outputs) -> Result<Option<Destinations>, Error> {
-        let mut plots = Vec::new();
-        if let Some(folder) = &self.plots {
-            fs::create_dir_all(folder).map_err(|error| {
-                Error::Invalid(format!("cannot make the folder {}: {error}", folder.display()))
-            })?;
-            for name in Plot::names() {
-                let output = outputs.claim("--plots", Some(&folder.join(format!("{name}.svg"))))?;
-                plots.extend(output.map(|output| (name, output)));
-            }
-        }
+        let plots = claim_plots(outputs, self.plots.as_deref(), Plot::names())?;
         let page = outputs.claim("--report", self.report.as_deref())?;
         let is_wanted = page.is_some() || !plots.is_empty();
         Ok(is_wanted.then_some(Destinations { page, plots, given: self.given }))
@@ -57,13 +48,29 @@ impl Destinations {
     pub(crate) fn write(&self, fit: &Fit, data: Option<&Dataset>) -> Result<(), Error> {
         let report =
             data.into_iter().try_fold(Report::new(fit), Report::with_data)?.given(self.given)?;
-        let write =
-            |output, text: String| files::write(output, |out| out.write_all(text.as_bytes()));
         if let Some(page) = &self.page {
-            write(page, report.to_html()?)?;
+            files::write_text(page, &report.to_html()?)?;
         }
         let names = report.plot_names();
         let mut plots = self.plots.iter().filter(|(name, _)| names.contains(name));
-        plots.try_for_each(|(name, output)| write(output, report.plot(name)?.to_svg()))
+        plots.try_for_each(|(name, output)| files::write_text(output, &report.plot(name)?.to_svg()))
     }
+}
+
+/// Checks a path for each plot in the folder given to `--plots`, which is made if need be.
+pub(crate) fn claim_plots(
+    outputs: &mut Outputs,
+    folder: Option<&Path>,
+    names: impl IntoIterator<Item = &'static str>,
+) -> Result<Vec<(&'static str, Output)>, Error> {
+    let Some(folder) = folder else { return Ok(Vec::new()) };
+    fs::create_dir_all(folder).map_err(|error| {
+        Error::Invalid(format!("cannot make the folder {}: {error}", folder.display()))
+    })?;
+    let mut plots = Vec::new();
+    for name in names {
+        let output = outputs.claim("--plots", Some(&folder.join(format!("{name}.svg"))))?;
+        plots.extend(output.map(|output| (name, output)));
+    }
+    Ok(plots)
 }

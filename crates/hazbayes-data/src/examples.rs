@@ -32,6 +32,13 @@ pub fn examples() -> &'static [Example] {
             formula: "Surv(left, right, type=\"interval2\") ~ chemo",
             csv: include_str!("../data/cosmesis.csv"),
         },
+        Example {
+            name: "veteran",
+            description: "Lung cancer trial: days to death on standard (1) or test (2) chemotherapy",
+            credit: "Kalbfleisch and Prentice (1980), as in the R package survival",
+            formula: "Surv(time, status) ~ factor(trt) + karno + celltype",
+            csv: include_str!("../data/veteran.csv"),
+        },
     ]
 }
 

@@ -49,6 +49,7 @@ pub use model::{MAX_CELLS, Model};
 pub use posterior::criteria::{
     Criteria, MOST_DRAWS_USED, Pointwise, criteria, criteria_monitored, total_and_error,
 };
+pub use posterior::expected::{Expectations, Expected};
 pub use posterior::level::DEFAULT_LEVEL;
 pub use posterior::predict::{Contrast, Estimate, MAX_TIMES, Predictor, Quantity};
 pub use posterior::profile::{Membership, Profile};

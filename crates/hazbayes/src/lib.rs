@@ -30,6 +30,8 @@
 //! - Nothing here prints, and no result depends on the number of threads.
 
 mod cautions;
+mod check;
+mod cohort;
 mod compare;
 mod draws;
 mod draws_csv;
@@ -47,12 +49,17 @@ mod reading;
 mod report;
 mod results;
 mod saved;
+mod sensitivity;
 mod settings;
 mod summary;
 mod sweep;
 mod threads;
 mod ties;
 
+pub use check::{
+    Agreement, Brier, Calibration, CheckOptions, Checks, Concordance, ConstantEffect, Evidence,
+    Obstacle, Residual, Unavailable,
+};
 pub use compare::{Comparison, Ranked, compare};
 pub use draws::NamedDraws;
 pub use error::Error;
@@ -77,6 +84,7 @@ pub use questions::SummaryOptions;
 pub use report::{Plot, Report};
 pub use results::Results;
 pub use saved::FORMAT_VERSION;
+pub use sensitivity::Sensitivity;
 pub use settings::{Setting, Settings};
 pub use summary::{
     Baseline, Coefficient, Curve, FitSummary, GammaSummary, Interval, ModelSummary,

@@ -88,7 +88,7 @@ def compare(*fits: Fit | Iterable[Fit] | Mapping[str, Fit], **named: Fit) -> pd.
 
 
 def example(name: str) -> pd.DataFrame:
-    """Give an example data set: `channing` or `cosmesis`.
+    """Give an example data set: `channing`, `cosmesis` or `veteran`.
 
     Its `attrs` hold a `description`, the `credit` and a `formula` that suits it.
     """

@@ -1,6 +1,7 @@
 //! Tests that run the real binary.
 
 mod cautions;
+mod checks;
 mod equivalences;
 mod exports;
 mod files;

@@ -1,6 +1,10 @@
 //! `hazbayes summary`, levels, hypotheses and sensitivity to the prior.
 
-use crate::support::{CHANNING, Folder, assert_within, number};
+use std::f64::consts::LN_2;
+
+use serde_json::json;
+
+use crate::support::{CHANNING, Folder, Z, assert_within, number};
 
 /// The draws of the first coefficient.
 fn first_draws(folder: &Folder) -> Vec<f64> {
@@ -56,4 +60,25 @@ fn a_hypothesis_is_the_share_of_draws_in_which_it_holds() {
         folder.refuses(&format!("{CHANNING} --hypothesis '{text}'"), cause);
     }
     folder.refuses(&format!("{CHANNING} --effects dynamic {asked}"), "changes with time");
+}
+
+/// For a normal likelihood and prior, where the prior holds the share `s` of the information, the
+/// mean moves at the rate `s (prior mean − mean)` and the SD at `−s / 2` of itself.
+#[test]
+fn a_prior_that_drives_an_estimate_is_pointed_out() {
+    let folder = Folder::new();
+    let weak = folder.json(CHANNING);
+    assert!(weak["prior_sensitivity"][0]["prior_driven"] == false && weak["notes"] == json!([]));
+    for (prior_mean, prior_sd) in [(0.3, 0.05), (-2.0, 0.4)] {
+        let fit =
+            folder.json(&format!("{CHANNING} --coef-prior 'normal({prior_mean},{prior_sd})'"));
+        let (term, found) = (&fit["coefficients"][0], &fit["prior_sensitivity"][0]);
+        let (mean, sd) = (number(&term["mean"]), number(&term["sd"]));
+        let share = (sd / prior_sd).powi(2);
+        let shift = LN_2 * share * (prior_mean - mean) / sd;
+        let error = Z * (2.0 * shift.abs() + share) / number(&term["ess_bulk"]).sqrt();
+        assert_within(number(&found["mean_shift"]), shift, error);
+        assert_within(number(&found["sd_change"]), -LN_2 * share / 2.0, error);
+        assert!(fit["notes"].to_string().contains("`sex[male]` is sensitive to the prior"));
+    }
 }

@@ -3,9 +3,11 @@
 mod batches;
 mod course;
 pub(crate) mod criteria;
+pub(crate) mod expected;
 mod forecast;
 mod groups;
 pub(crate) mod level;
+mod log_prior;
 mod origin;
 pub(crate) mod predict;
 pub(crate) mod profile;

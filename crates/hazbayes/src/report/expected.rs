@@ -1,13 +1,14 @@
 //! The survival curve that a fit expects a model-free estimate to find in some rows.
 
 use hazbayes_data::Dataset;
-use hazbayes_mcmc::add_scaled;
+use hazbayes_mcmc::{add_scaled, equal_tailed};
 use hazbayes_models::{Posterior, Predictor, Profile, Quantity, shift_log_hazard};
 use rayon::prelude::*;
 
 use super::evenly;
 use super::predicted::{Band, CURVE_STEPS};
 use crate::Error;
+use crate::cohort::Cohort;
 
 /// A large group is stood for by this many of its rows, spread evenly over its range of risk.
 const MOST_SUBJECTS: usize = 200;
@@ -18,16 +19,18 @@ const RISK_SETS: usize = 50;
 /// Times from `start` to `end`, with the expected survival of `rows`, which are in order of risk.
 pub(super) fn survival(
     posterior: &Posterior,
-    data: &Dataset,
+    cohort: Cohort,
     rows: &[usize],
     [start, end]: [f64; 2],
+    level: f64,
 ) -> Result<(Vec<f64>, Band), Error> {
-    if start > 0.0 || rows.iter().any(|&row| data.observations()[row].entry() > 0.0) {
-        return Ok(of_those_at_risk(posterior, data, rows, [start, end]));
+    if start > 0.0 || rows.iter().any(|&row| cohort.data.observations()[row].entry() > 0.0) {
+        return Ok(of_those_at_risk(posterior, cohort, rows, [start, end], level));
     }
     let times = evenly(start, end, CURVE_STEPS);
-    let predictor = Predictor::new(posterior, Quantity::Survival, &times, Some(start))?;
-    let estimates = predictor.predict(&representatives(data, rows), &())?;
+    let predictor =
+        Predictor::new(posterior, Quantity::Survival, &times, Some(start))?.at_level(level)?;
+    let estimates = predictor.predict(&representatives(cohort, rows), &())?;
     Ok((times, Band::of(&estimates)))
 }
 
@@ -35,9 +38,10 @@ pub(super) fn survival(
 /// the mean of those then at risk.
 fn of_those_at_risk(
     posterior: &Posterior,
-    data: &Dataset,
+    cohort: Cohort,
     rows: &[usize],
     [start, end]: [f64; 2],
+    level: f64,
 ) -> (Vec<f64>, Band) {
     let grid = &posterior.structure().grid;
     let mut times = evenly(start, end, RISK_SETS);
@@ -46,13 +50,13 @@ fn of_those_at_risk(
     let total = posterior.draws().total();
     let count = total.min(MOST_DRAWS);
     let draws: Vec<usize> = (0..count).map(|i| i * total / count).collect();
-    let stays: Vec<[f64; 2]> = rows.iter().map(|&row| stay(data, row)).collect();
+    let stays: Vec<[f64; 2]> = rows.iter().map(|&row| stay(cohort.data, row)).collect();
 
     let rise_in_each_draw = |step: &[f64]| -> Vec<f64> {
         let middle = step[0].midpoint(step[1]);
         let at_risk =
             rows.iter().zip(&stays).filter(|(_, [from, to])| *from < middle && middle <= *to);
-        let subjects = representatives(data, &at_risk.map(|(&row, _)| row).collect::<Vec<_>>());
+        let subjects = representatives(cohort, &at_risk.map(|(&row, _)| row).collect::<Vec<_>>());
         let hazards = mean_hazards(posterior, &draws, &subjects, grid.interval_of(middle));
         hazards.into_iter().map(|hazard| hazard * (step[1] - step[0])).collect()
     };
@@ -62,7 +66,7 @@ fn of_those_at_risk(
     let mut alive = vec![1.0; count];
     for rise in rises {
         alive.iter_mut().zip(rise).for_each(|(alive, rise)| *alive *= (-rise).exp());
-        let (lower, upper) = posterior.interval(&alive);
+        let (lower, upper) = equal_tailed(&alive, level);
         band.centre.push(alive.iter().sum::<f64>() / count as f64);
         band.lower.push(lower);
         band.upper.push(upper);
@@ -109,7 +113,8 @@ pub(super) fn stay(data: &Dataset, row: usize) -> [f64; 2] {
 
 /// Subjects whose weights sum to 1, which stand for `rows`. Each is the row at the middle of an
 /// equal share of the total weight.
-fn representatives(data: &Dataset, rows: &[usize]) -> Vec<Profile> {
+fn representatives(cohort: Cohort, rows: &[usize]) -> Vec<Profile> {
+    let data = cohort.data;
     let total: f64 = rows.iter().map(|&row| data.weights()[row]).sum();
     let shares = MOST_SUBJECTS as f64;
     let (mut subjects, mut passed) = (Vec::<Profile>::new(), 0.0);
@@ -122,7 +127,7 @@ fn representatives(data: &Dataset, rows: &[usize]) -> Vec<Profile> {
             ((after * shares).round() - (before * shares).round()) / shares
         };
         if weight > 0.0 {
-            let subject = Profile { weight, ..Profile::of_row(data, row) };
+            let subject = Profile { weight, ..cohort.profile(row) };
             match subjects.last_mut() {
                 Some(last) if last.key() == subject.key() => {
                     last.weight += weight;
@@ -163,7 +168,8 @@ mod tests {
         let fit = Fit::new(&data, &formula, &options, &()).unwrap();
 
         let all: Vec<usize> = (0..ROWS).collect();
-        let (times, band) = survival(fit.posterior(), &data.dataset, &all, span).unwrap();
+        let (times, band) =
+            survival(fit.posterior(), Cohort::fitted(&data.dataset), &all, span, 0.95).unwrap();
         let estimate = SurvivalEstimate::new(&data.dataset, span[0]);
         let gaps =
             times.iter().zip(band.centre).map(|(&t, fitted)| (fitted - estimate.at(t)).abs());

@@ -1,8 +1,9 @@
 //! The groups of rows in which a fit is held against the data.
 
-use hazbayes_data::{Dataset, Source, SourceKind};
+use hazbayes_data::{Source, SourceKind};
 
 use crate::Fit;
+use crate::cohort::Cohort;
 
 const MOST_GROUPS: usize = 6;
 /// A smaller group's curve would say little, and would give away its members' times.
@@ -22,13 +23,13 @@ struct Split {
 }
 
 /// Crosses the strata and the first few categorical columns; failing those, takes thirds by risk.
-pub(super) fn groups(fit: &Fit, data: &Dataset) -> Vec<Group> {
-    let by_risk = by_risk(fit, data);
+pub(super) fn groups(fit: &Fit, cohort: Cohort) -> Vec<Group> {
+    let by_risk = by_risk(fit, cohort);
     let sources = fit.coding().sources();
-    let columns = sources.iter().filter_map(|source| Split::by_column(fit, data, source));
-    let crossed = Split::by_stratum(fit, data).into_iter().chain(columns).reduce(Split::cross);
+    let columns = sources.iter().filter_map(|source| Split::by_column(fit, cohort, source));
+    let crossed = Split::by_stratum(fit, cohort).into_iter().chain(columns).reduce(Split::cross);
     let split =
-        crossed.or_else(|| (!data.covariates().is_empty()).then(|| Split::in_thirds(&by_risk)));
+        crossed.or_else(|| (!cohort.covariates().is_empty()).then(|| Split::in_thirds(&by_risk)));
     let groups = split.iter().flat_map(|split| {
         split.labels.iter().enumerate().map(|(code, label)| Group {
             label: label.clone(),
@@ -40,27 +41,27 @@ pub(super) fn groups(fit: &Fit, data: &Dataset) -> Vec<Group> {
 }
 
 /// The rows in order of their mean effect at the median event time.
-fn by_risk(fit: &Fit, data: &Dataset) -> Vec<usize> {
+fn by_risk(fit: &Fit, cohort: Cohort) -> Vec<usize> {
     let interval = fit.posterior().structure().scales.central_interval;
-    let mut risks = vec![0.0; data.rows()];
-    for (j, column) in data.covariates().iter().enumerate() {
+    let mut risks = vec![0.0; cohort.data.rows()];
+    for (j, column) in cohort.covariates().iter().enumerate() {
         let effect = fit.posterior().coefficient_summary(j, interval).mean;
         hazbayes_mcmc::add_scaled(&mut risks, effect, column);
     }
-    let mut rows: Vec<usize> = (0..data.rows()).collect();
+    let mut rows: Vec<usize> = (0..cohort.data.rows()).collect();
     rows.sort_by(|&a, &b| risks[a].total_cmp(&risks[b]));
     rows
 }
 
 impl Split {
-    fn by_stratum(fit: &Fit, data: &Dataset) -> Option<Self> {
+    fn by_stratum(fit: &Fit, cohort: Cohort) -> Option<Self> {
         let labels = fit.coding().stratum_names();
-        let codes = data.strata().iter().map(|&stratum| stratum as usize).collect();
+        let codes = cohort.strata().iter().map(|&stratum| stratum as usize).collect();
         (2..=MOST_GROUPS).contains(&labels.len()).then_some(Self { labels, codes })
     }
 
     /// Reads a column's values back from the design, which needs the column to be a term itself.
-    fn by_column(fit: &Fit, data: &Dataset, source: &Source) -> Option<Self> {
+    fn by_column(fit: &Fit, cohort: Cohort, source: &Source) -> Option<Self> {
         let (name, names) = (&source.name, fit.names());
         // Each level but the first is known by one design column having one value.
         let (levels, signs): (Vec<String>, Vec<(String, f64)>) = match &source.kind {
@@ -73,9 +74,9 @@ impl Split {
             }
             _ => return None,
         };
-        let mut codes = vec![0; data.rows()];
+        let mut codes = vec![0; cohort.data.rows()];
         for (index, (term, sign)) in signs.iter().enumerate() {
-            let column = &data.covariates()[names.iter().position(|known| known == term)?];
+            let column = &cohort.covariates()[names.iter().position(|known| known == term)?];
             for (code, _) in codes.iter_mut().zip(column).filter(|(_, value)| *value == sign) {
                 *code = index + 1;
             }

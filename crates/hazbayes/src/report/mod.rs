@@ -5,7 +5,7 @@ mod effects;
 mod expected;
 mod groups;
 mod methods;
-mod observed;
+pub(crate) mod observed;
 mod page;
 mod predicted;
 mod profiles;
@@ -229,7 +229,7 @@ fn evenly(start: f64, end: f64, steps: usize) -> Vec<f64> {
 }
 
 /// For a caption, a sentence that owns up to what a crowded plot leaves out.
-fn left_out(shown: usize, all: usize, things: &str) -> String {
+pub(crate) fn left_out(shown: usize, all: usize, things: &str) -> String {
     if shown < all {
         format!(" Only the first {shown} of {all} {things} are shown.")
     } else {

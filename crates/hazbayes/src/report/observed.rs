@@ -7,26 +7,34 @@ use super::expected::{self, stay};
 use super::groups::groups;
 use super::predicted::survival_axis;
 use super::{Drawn, Report, TIME};
-use crate::Error;
+use crate::cohort::Cohort;
+use crate::{Error, Fit};
 
 /// Under delayed entry, one death among the first few at risk can halve the estimate or end it.
 const ENOUGH_AT_RISK: f64 = 10.0;
 
 pub(super) fn observed(report: &Report) -> Drawn {
     let data = report.data.ok_or_else(|| Error::invalid("there are no data to plot"))?;
+    against(report.fit, Cohort::fitted(data), report.given, report.summary.level)
+}
+
+/// The same plot for any rows.
+pub(crate) fn against(fit: &Fit, cohort: Cohort, given: Option<f64>, level: f64) -> Drawn {
+    let data = cohort.data;
     let recorded_as_bracketed = data.observations().iter().any(|row| row.is_bracketed());
-    let data = &*report.fit.as_fitted(data);
+    let data = &*fit.as_fitted(data);
+    let cohort = Cohort { data, ..cohort };
     let is_bracketed = data.observations().iter().any(|row| row.is_bracketed());
     let name = if recorded_as_bracketed { "Turnbull" } else { "Kaplan-Meier" };
-    let scales = &report.structure().scales;
-    let axis = Axis::new(TIME).range(report.given.unwrap_or(scales.first_entry), scales.last_time);
+    let (first, last) = data.time_range();
+    let axis = Axis::new(TIME).range(given.unwrap_or(first), last);
 
     let mut panels = Vec::new();
-    for group in groups(report.fit, data) {
-        let start = report.given.unwrap_or_else(|| steady_start(data, &group.rows));
+    for group in groups(fit, cohort) {
+        let start = given.unwrap_or_else(|| steady_start(data, &group.rows));
         let estimate = SurvivalEstimate::of_rows(data, group.rows.iter().copied(), start);
         let span = [start, estimate.end];
-        let (times, band) = expected::survival(report.fit.posterior(), data, &group.rows, span)?;
+        let (times, band) = expected::survival(fit.posterior(), cohort, &group.rows, span, level)?;
         panels.push(
             Panel::new(axis.clone(), survival_axis(start))
                 .title(group.label)
@@ -35,7 +43,7 @@ pub(super) fn observed(report: &Report) -> Drawn {
         );
     }
 
-    let level = report.level();
+    let level = crate::format::percent(level);
     let mut caption = format!(
         "Fitted survival, with its {level} credible band, over the {name} estimate, which assumes no \
          model. The band shows the fit's uncertainty, not the estimate's, which grows as fewer \
@@ -44,10 +52,10 @@ pub(super) fn observed(report: &Report) -> Drawn {
     if is_bracketed {
         caption += " The estimate slopes where the data do not say when it falls.";
     }
-    if report.summary.data.delayed_entry > 0 {
+    if data.observations().iter().any(|row| row.entry() > 0.0) {
         caption +=
             " Both allow for delayed entry: the fit is averaged over those at risk at each time.";
-        if report.given.is_none() {
+        if given.is_none() {
             caption += &format!(
                 " Each panel starts once {ENOUGH_AT_RISK} are at risk (in a small group, half of \
                  the most ever), so that one early event cannot decide the whole curve."
@@ -58,7 +66,7 @@ pub(super) fn observed(report: &Report) -> Drawn {
 }
 
 /// The first time at which enough of these rows are at risk.
-fn steady_start(data: &Dataset, rows: &[usize]) -> f64 {
+pub(crate) fn steady_start(data: &Dataset, rows: &[usize]) -> f64 {
     let mut changes = Vec::with_capacity(2 * rows.len());
     for &row in rows {
         let ([from, to], weight) = (stay(data, row), data.weights()[row]);

@@ -48,6 +48,8 @@ pub struct FitSummary {
     pub curves: Vec<Curve>,
     /// The probability of each statement that was asked about.
     pub hypotheses: Vec<crate::Hypothesis>,
+    /// How much the prior drives each constant effect.
+    pub prior_sensitivity: Vec<crate::Sensitivity>,
     /// γ, when it is estimated.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gamma: Option<GammaSummary>,
@@ -234,6 +236,7 @@ impl Fit {
             coefficients,
             curves,
             hypotheses: self.record.hypotheses.clone(),
+            prior_sensitivity: self.prior_sensitivity(),
             gamma: GammaSummary::of(self),
             reference_effects: if proportional { None } else { self.reference_effects() },
             criteria: self.criteria().map(|all| Criteria { pointwise: Vec::new(), ..*all }),

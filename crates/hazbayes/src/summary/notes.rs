@@ -82,6 +82,7 @@ pub(super) fn notes(fit: &Fit, summary: &FitSummary) -> Vec<String> {
             counted(effect.negative_draws, "draw")
         )
     }));
+    notes.extend(crate::sensitivity::note(&summary.prior_sensitivity));
     notes.extend(summary.criteria.as_ref().and_then(pareto_note));
     notes
 }
