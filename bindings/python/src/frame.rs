@@ -16,12 +16,13 @@ pub(crate) struct Frame<'py> {
     cells: Bound<'py, PyAny>,
 }
 
-/// The Python side's `Numbers`, `Labels` or `Dates`.
+/// The Python side's `Numbers`, `Labels`, `Dates` or `Durations`.
 #[derive(FromPyObject)]
 enum Cells {
     Numbers { values: PyBuffer<f64> },
     Labels { labels: Vec<String>, codes: PyBuffer<i32>, is_factor: bool },
-    Dates { rows: usize },
+    Dates { since_1970: PyBuffer<f64> },
+    Durations { days: PyBuffer<f64> },
 }
 
 impl Frame<'_> {
@@ -46,7 +47,8 @@ impl Cells {
     fn into_column(self, py: Python) -> PyResult<Column> {
         Ok(match self {
             Self::Numbers { values } => Column::numeric(values.to_vec(py)?),
-            Self::Dates { rows } => Column::dates(vec![f64::NAN; rows]),
+            Self::Dates { since_1970 } => Column::dates(since_1970.to_vec(py)?),
+            Self::Durations { days } => Column::durations(days.to_vec(py)?),
             Self::Labels { labels, codes, is_factor } => {
                 let codes = codes.to_vec(py)?.into_iter().map(|code| u32::try_from(code).ok());
                 if is_factor {

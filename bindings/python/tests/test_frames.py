@@ -21,6 +21,8 @@ def in_polars(frame):
         lambda d: d.astype(float, errors="ignore")[::-1].copy()[::-1],
         lambda d: d.assign(unused=[[1]] * len(d), missing=np.nan).rename(columns={"missing": 0}),
         lambda d: d.to_dict("list"),
+        lambda d: d.assign(sex=d["sex"].str.encode("utf-8")),
+        lambda d: in_polars(d).cast({"sex": pl.Binary}),
         in_polars,
         lambda d: in_polars(d).cast({"sex": pl.Categorical, "death": pl.Boolean}),
         lambda d: in_polars(d).cast({"sex": pl.Enum(["female", "male"]), "exit": pl.Float64}),
@@ -81,10 +83,8 @@ def test_numbers_as_categories_can_be_predicted_for_as_numbers(channing):
     ("convert", "message"),
     [
         (lambda d: d.assign(exit=pd.to_datetime(d["exit"], unit="D")), "`exit`.*dates"),
-        (lambda d: d.assign(exit=pd.to_timedelta(d["exit"], unit="D")), "`exit` holds durations"),
         (lambda d: d.assign(sex=[[1]] * len(d)), "`sex` holds neither"),
         (lambda d: in_polars(d).cast({"exit": pl.Date}), "`exit`.*dates"),
-        (lambda d: in_polars(d).cast({"exit": pl.Duration}), "`exit` holds durations"),
         (lambda d: in_polars(d).with_columns(sex=pl.lit([1])), "`sex` holds neither"),
         (lambda d: pd.concat([d, d["sex"]], axis=1), "both named `sex`"),
         (lambda d: d.assign(death=d["death"] + 1), "death == 2"),
@@ -99,3 +99,69 @@ def test_unusable_columns_are_named(channing, formula, convert, message):
 def test_only_frames_are_data(formula):
     with pytest.raises(TypeError, match="DataFrame, or a dict of columns, not str"):
         hazbayes.fit("channing.csv", formula)
+
+
+def dated(channing, convert):
+    born = pd.Timestamp("1969-03-01") + pd.to_timedelta(channing.index, unit="D")
+    left = born + pd.to_timedelta(channing["exit"].to_numpy(), unit="D")
+    return channing.assign(born=convert(pd.Series(born)), left=convert(pd.Series(left)))
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda d: dated(d, lambda x: x),
+        lambda d: dated(d, lambda x: x.dt.as_unit("s").dt.tz_localize("Etc/GMT+5")),
+        lambda d: dated(d, lambda x: x.dt.date),
+        lambda d: dated(d, lambda x: x.dt.strftime("%d/%m/%Y")),
+        lambda d: in_polars(dated(d, lambda x: x.dt.date)),
+        lambda d: in_polars(dated(d, lambda x: x.dt.date)).cast({"left": pl.Datetime("ns")}),
+    ],
+)
+def test_a_difference_of_dates_is_in_days(channing, fit, build):
+    with pytest.warns(hazbayes.NoteWarning, match="in days"):
+        found = hazbayes.fit(build(channing), "Surv(entry, left - born, death) ~ sex")
+    assert np.allclose(found.summary(), fit.summary())
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda d: d.assign(exit=pd.to_timedelta(d["exit"], unit="D")),
+        lambda d: d.assign(exit=pd.to_timedelta(24 * d["exit"], unit="h").astype(object)),
+        lambda d: in_polars(d).with_columns(exit=pl.duration(days="exit", time_unit="ms")),
+    ],
+)
+def test_durations_are_days(channing, formula, fit, convert):
+    with pytest.warns(hazbayes.NoteWarning, match="`exit`.*in days"):
+        assert hazbayes.fit(convert(channing), formula).summary().equals(fit.summary())
+
+
+@pytest.mark.parametrize("build", [pd.DataFrame, in_polars])
+def test_long_ids_stay_distinct(channing, formula, build):
+    channing["id"] = 2**60 + channing.index
+    found = hazbayes.fit(build(channing), formula, id="id")
+    assert found.to_dict()["data"]["subjects"] == len(channing)
+
+
+def test_a_subset_is_the_same_as_fewer_rows(channing):
+    formula = "Surv(entry, exit, death) ~ I(entry / 120)"
+    with pytest.warns(hazbayes.NoteWarning, match="leaves out"):
+        found = hazbayes.fit(channing, formula, subset="sex == 'female'")
+    fewer = hazbayes.fit(channing[channing["sex"] == "female"], formula)
+    assert found.summary().equals(fewer.summary())
+
+
+@pytest.mark.parametrize(
+    ("response", "message"),
+    [
+        ("exit, alive", "alive == 0"),
+        ("at_death, death", "coalesce"),
+        ("exit, sex != 'mael'", "never"),
+    ],
+)
+def test_likely_misreadings_are_refused(channing, response, message):
+    channing["alive"] = 1 - channing["death"]
+    channing["at_death"] = channing["exit"].where(channing["death"] == 1)
+    with pytest.raises(hazbayes.InputError, match=message):
+        hazbayes.fit(channing, f"Surv({response}) ~ 1")

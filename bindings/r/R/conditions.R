@@ -13,6 +13,15 @@ tell <- function(notes) {
   for (note in notes) message(note)
 }
 
+# A method's `...` is there for its generic, and must not hide a mistyped argument.
+refuse_dots <- function(...) {
+  if (...length() > 0) {
+    given <- as.list(substitute(list(...)))[-1]
+    name <- c(names(given), "")[1]
+    abort("there is no argument `", if (nzchar(name)) name else label_of(given[[1]]), "`")
+  }
+}
+
 # The result of a call to the library, which hands back a failure for R to signal.
 checked <- function(result) {
   if (is.list(result) && !is.null(result[["failure"]])) {
@@ -30,7 +39,11 @@ flags_as_arguments <- function(text) {
     "--ignore-case (.+) to make" = "ignore_case = \"\\1\" to make",
     "--(no|ignore)-(event|case)" = "`\\1_\\2`",
     "--reference" = "`reference`",
-    "name it with --missing" = "make it NA"
+    "name it with --missing" = "make it NA",
+    "--subset '([^']+)'" = "subset = \\1",
+    "--subset" = "`subset`",
+    "pass --dates [dmy]{3} to read it as" = "use as.Date() with a format to read it as",
+    ", or --dates [dmy]{3} to read it as" = " or"
   )
   for (flag in names(spellings)) text <- gsub(flag, spellings[[flag]], text)
   text

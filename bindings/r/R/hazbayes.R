@@ -7,27 +7,41 @@ hazbayes <- function(formula, data = NULL, weights = NULL, subset = NULL,
   formula <- stats::as.formula(formula, env = parent.frame())
   if (length(formula) != 3) abort("the formula needs a response, as in Surv(time, event) ~ x")
   scope <- new_scope(data, environment(formula), substitute(data))
+  action <- match.fun(na.action %||% stats::na.omit)
+  # Any other action must see the computed columns, and only the subset's rows.
+  scope$delegates <- is_left_to_library(action)
   response <- read_response(formula[[2]], as_expression(substitute(entry), scope), scope)
-  terms <- read_terms(expand_dot(formula, data)[[3]], scope)
-  extras <- list(weights = substitute(weights), id = substitute(id))
+  right <- expand_dot(formula, data)[[3]]
+  terms <- read_terms(right, scope)
+  refuse_bare_interactions(right, terms$variables)
+  subset <- read_subset(substitute(subset), scope)
+
+  given <- as.list(substitute(list(...)))[-1]
+  names_column <- chartr(".", "_", names(given) %||% character(length(given))) %in% column_options()
+  options <- lapply(stats::setNames(seq_along(given), names(given))[!names_column], function(i) ...elt(i))
+  options$censored <- options$censored %||% response$censored
+  extras <- c(list(weights = substitute(weights), id = substitute(id)), given[names_column])
   extras <- Filter(Negate(is.null), lapply(extras, as_expression, scope))
   labels <- Map(extra_label, extras, names(extras))
 
-  columns <- c(response$columns, columns_of(terms$variables))
+  columns <- c(response$columns, columns_of(c(terms$variables, subset$variables)))
   columns[unlist(labels)] <- lapply(extras, evaluate, scope)
   table <- whole_table(columns[!duplicated(names(columns))], scope)
-  table <- select_rows(table, substitute(subset), scope)
-  table <- apply_na_action(table, na.action, response$ends)
+  table <- select_rows(table, subset$left_to_r, scope)
+  table <- apply_na_action(table, action, response$ends)
   # Drawing the seed from R's generator is what lets set.seed() repeat a fit.
   seed <- seed %||% sample.int(.Machine$integer.max, 1)
+  options <- c(list(gamma = gamma, seed = seed, subset = subset$text), options, labels)
   problem <- list(
     formula = paste(response$text, "~", terms$text),
-    options = as_settings(c(list(gamma = gamma, seed = seed, ...), labels), "fit"),
+    options = as_settings(with_named_priors(options), "fit"),
     table = table
   )
 
   result <- checked(.Call(C_fit_new, problem, isTRUE(progress)))
-  problem$table <- table_rows(table, result$kept)
+  # The library may need to read the data again, and must then find the labels of every row.
+  problem$whole <- table
+  if (length(result$kept) < length(table$rows)) problem$table <- table_rows(table, result$kept)
   variables <- Filter(
     function(variable) any(names(variable$columns) %in% result$fit$columns),
     terms$variables

@@ -6,6 +6,23 @@ hazbayes_options <- function(of = c("fit", "predict")) {
   options
 }
 
+# The options whose value is a column, which R takes without quotes.
+column_options <- function() {
+  options <- records_as_frame(.Call(C_catalogue)$fit, c("name", "value"))
+  chartr("-", "_", options$name[options$value == "COLUMN"])
+}
+
+# A `coef_prior` with names is for those coefficients only, which is what `prior` says.
+with_named_priors <- function(options) {
+  for (name in intersect(c("coef_prior", "coef.prior", "coef-prior"), names(options))) {
+    priors <- as.list(options[[name]])
+    is_named <- nzchar(names(priors) %||% character(length(priors)))
+    if (any(is_named)) options[["prior"]] <- c(as.list(options[["prior"]]), priors[is_named])
+    options[[name]] <- unlist(priors[!is_named])
+  }
+  options
+}
+
 # R's arguments as the library's settings: vectors of numbers or text, and lists of pairs.
 as_settings <- function(options, of) {
   if (!all_named(options)) {

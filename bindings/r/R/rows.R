@@ -11,11 +11,17 @@ whole_table <- function(columns, scope) {
   table
 }
 
+# Gives the `text` and `variables` of a condition for the library, or else what is `left_to_r`.
+read_subset <- function(subset, scope) {
+  if (is_delegated(subset, scope, "condition")) read_value(subset, scope) else list(left_to_r = subset)
+}
+
 select_rows <- function(table, subset, scope) {
   if (is.null(subset) || is.null(as_expression(subset, scope))) {
     return(table)
   }
   chosen <- evaluate(subset, scope)
+  refuse_typos(subset, scope)
   if (is.logical(chosen)) {
     if (!length(chosen) %in% c(1, length(table$rows))) {
       abort("`subset` has ", length(chosen), " values for ", length(table$rows), " rows")
@@ -32,10 +38,12 @@ select_rows <- function(table, subset, scope) {
   table_rows(table, rows)
 }
 
+is_left_to_library <- function(action) {
+  any(vapply(list(stats::na.omit, stats::na.exclude, stats::na.pass), identical, NA, action))
+}
+
 apply_na_action <- function(table, action, ends) {
-  action <- match.fun(action %||% stats::na.omit)
-  left_to_library <- list(stats::na.omit, stats::na.exclude, stats::na.pass)
-  if (any(vapply(left_to_library, identical, NA, action))) {
+  if (is_left_to_library(action)) {
     return(table)
   }
   frame <- action(list2DF(close_open_ends(table$columns, ends)))

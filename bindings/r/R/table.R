@@ -14,26 +14,38 @@ table_rows <- function(table, which) {
 }
 
 as_column <- function(values, name) {
-  if (inherits(values, c("Date", "POSIXt"))) {
-    as.Date(values)
+  values <- without_user_missing(values)
+  if (inherits(values, "POSIXt")) {
+    .Date(as.double(as.POSIXct(values)) / 86400)
+  } else if (inherits(values, "Date")) {
+    .Date(as.double(values))
+  } else if (inherits(values, "difftime")) {
+    .difftime(as.double(values, units = "days"), "days")
+  } else if (inherits(values, "integer64") && any(abs(values) >= 2^53, na.rm = TRUE)) {
+    as.character(values)
   } else if (is.factor(values)) {
     structure(as.integer(values), levels = as_utf8(levels(values)), class = "factor")
   } else if (is.character(values)) {
-    as_text_column(as_utf8(as.character(values)))
+    as_utf8(as.character(unclass(values)))
   } else if (is.logical(values)) {
     as.logical(values)
   } else if (typeof(values) %in% c("double", "integer")) {
-    as.double(values)
+    as.double(if (inherits(values, "haven_labelled")) unclass(values) else values)
   } else {
     abort("`", name, "` is of type ", typeof(values), "; use numbers, text, logicals or a factor")
   }
 }
 
-# Text is read as a file's cells are, except that in R "1" and "2" are labels, never numbers.
-as_text_column <- function(text) {
-  labels <- unique(text[!is.na(text)])
-  numbers <- suppressWarnings(as.numeric(labels))
-  if (anyNA(numbers)) text else factor(text, levels = sort(labels, method = "radix"))
+# haven keeps SPSS's codes for missing answers as values, and lists them in attributes.
+without_user_missing <- function(values) {
+  if (!inherits(values, "haven_labelled_spss")) {
+    return(values)
+  }
+  codes <- as.vector(unclass(values))
+  is_missing <- codes %in% attr(values, "na_values")
+  range <- attr(values, "na_range")
+  if (!is.null(range)) is_missing <- is_missing | (codes >= range[1] & codes <= range[2])
+  structure(replace(unclass(values), which(is_missing), NA), class = class(values))
 }
 
 # Bytes that are not text are spelt out as `<e9>`, so that labels that differ in them stay apart.
@@ -47,6 +59,9 @@ as_utf8 <- function(text) {
 new_scope <- function(data, env, expression) {
   if (!is.null(data) && !is.list(data) && !is.environment(data)) {
     abort("the data must be a data frame, not ", class(data)[1])
+  }
+  if (is.list(data) && any(vapply(data, inherits, NA, "haven_labelled_spss"))) {
+    data[] <- lapply(data, without_user_missing)
   }
   list(data = data, env = env, source = if (is.name(expression)) label_of(expression) else "data")
 }

@@ -1,18 +1,15 @@
-# The right side of a formula, in the library's notation.
-#
-# The library crosses terms and codes factors. R computes whatever else a term asks for, such as
-# I(x^2), and passes the result as columns named after the term.
+# The right side of a formula, as the library's text and the variables that it reads.
 
 operators <- c("+", "-", "*", ":", "^")
 groupings <- c("(", "constant", "varying", "dynamic")
+# Terms that the library gives a meaning, whose arguments are columns or expressions.
+specials <- c("strata", "offset", "s", "cluster")
 not_supported <- c(
   "/" = "write a + a:b to nest, or I(a / b) to divide",
   "%in%" = "write a:b to nest, or I(a %in% b) to test",
-  "|" = "there are no random effects",
-  cluster = "to name each row's subject, pass `id`",
-  frailty = "there are no random effects",
-  offset = "every term has a coefficient",
-  pspline = "write splines::ns(x, df) for a smooth effect",
+  "|" = "write (1 | g) for group effects, or I(a | b) for `or`",
+  frailty = "write (1 | g) for group effects",
+  pspline = "write s(x) for a smooth effect",
   ridge = "pass `coef_prior` to shrink coefficients",
   tt = "write dynamic(x) or varying(x) for an effect that changes with time"
 )
@@ -20,17 +17,22 @@ not_supported <- c(
 # Gives the `text` of the terms and the `variables` that they use.
 read_terms <- function(expression, scope) {
   name <- function_name(expression)
-  if (name %in% names(not_supported)) {
+  arguments <- as.list(expression)[-1]
+  if (name %in% names(not_supported) && !(name == "%in%" && is.call(arguments[[2]]))) {
     abort("the term `", label_of(expression), "` is not supported: ", not_supported[[name]])
   }
   if (is.numeric(expression)) {
     list(text = label_of(expression))
   } else if (name %in% operators) {
-    read_operation(name, as.list(expression)[-1], scope)
-  } else if (name %in% c(groupings, "strata")) {
-    read_group(name, as.list(expression)[-1], scope)
+    read_operation(name, arguments, scope)
+  } else if (name == "(" && function_name(arguments[[1]]) %in% c("|", "||")) {
+    read_group_effects(arguments[[1]], scope)
+  } else if (name %in% groupings) {
+    read_call(name, arguments, read_terms, scope)
+  } else if (name %in% specials) {
+    read_call(name, arguments, read_value, scope)
   } else {
-    read_term(expression, scope)
+    read_covariate(expression, scope)
   }
 }
 
@@ -47,29 +49,45 @@ read_operation <- function(operator, operands, scope) {
   joined(parts, operator, before = if (length(parts) == 1) trimws(operator) else "")
 }
 
-read_group <- function(name, arguments, scope) {
-  if (any(nzchar(names(arguments)))) abort(name, "() takes no named arguments")
-  parts <- lapply(arguments, if (name == "strata") read_stratifier else read_terms, scope)
-  joined(parts, ", ", before = if (name == "(") name else paste0(name, "("), after = ")")
+# A named argument, as in s(x, k = 5), is a setting and not a column.
+read_call <- function(name, arguments, read, scope) {
+  part <- function(argument, label) {
+    if (!nzchar(label)) {
+      return(read(argument, scope))
+    }
+    setting <- deparse1(evaluate(argument, scope), control = NULL)
+    list(text = paste(quoted(label), "=", setting))
+  }
+  parts <- Map(part, arguments, names(arguments) %||% character(length(arguments)))
+  joined(unname(parts), ", ", before = if (name == "(") name else paste0(name, "("), after = ")")
 }
 
-read_stratifier <- function(expression, scope) {
-  read_term(expression, scope, wrappers = c("factor", "as.factor"))
+read_group_effects <- function(bar, scope) {
+  read_groups <- function(groups) {
+    operator <- function_name(groups)
+    if (!operator %in% c("/", ":")) {
+      return(read_value(groups, scope))
+    }
+    joined(lapply(as.list(groups)[-1], read_groups), operator, before = "")
+  }
+  parts <- list(read_terms(bar[[2]], scope), read_groups(bar[[3]]))
+  joined(parts, paste0(" ", function_name(bar), " "), before = "(", after = ")")
+}
+
+read_covariate <- function(expression, scope) {
+  may_have_contrasts <- sets_contrasts() || !is_delegated(expression, scope)
+  contrasts <- if (may_have_contrasts) chosen_contrasts(values_if_known(expression, scope))
+  if (is.null(contrasts)) {
+    read_value(expression, scope)
+  } else {
+    as_part(contrasted_variable(expression, contrasts, scope))
+  }
 }
 
 joined <- function(parts, separator, before, after = "") {
   text <- paste(vapply(parts, `[[`, "", "text"), collapse = separator)
   variables <- do.call(c, lapply(parts, `[[`, "variables"))
-  list(text = paste0(before, text, after), variables = variables[!duplicated(names(variables))])
-}
-
-# `wrappers` are left to the library, so that the command and Python can predict from the fit.
-read_term <- function(expression, scope, wrappers = c("factor", "as.factor", "log")) {
-  wrapper <- function_name(expression)
-  is_wrapped <- wrapper %in% wrappers && length(expression) == 2 && is.name(expression[[2]])
-  variable <- new_variable(if (is_wrapped) expression[[2]] else expression, scope)
-  text <- vapply(names(variable$columns), quoted, "")
-  if (is_wrapped) text <- paste0(wrapper, "(", text, ")")
-  if (length(text) > 1) text <- paste0("(", paste(text, collapse = " + "), ")")
-  list(text = unname(text), variables = stats::setNames(list(variable), variable$label))
+  # A factor may be wanted both by its contrasts and as it stands, as in x + strata(x).
+  is_repeat <- duplicated(lapply(variables, function(variable) names(variable$columns)))
+  list(text = paste0(before, text, after), variables = variables[!is_repeat])
 }

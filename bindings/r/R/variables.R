@@ -6,17 +6,16 @@ new_variable <- function(expression, scope) {
   label <- label_of(expression)
   values <- evaluate(expression, scope)
   if (inherits(values, "coxph.penalty")) {
-    abort("the term `", label, "` is not supported: there are no random effects or penalties")
+    abort("the term `", label, "` is not supported: write (1 | g) or s(x)")
   }
-  if (!is.null(attr(values, "contrasts"))) {
-    abort("`", label, "` has its own contrasts, but factors are coded against a reference level")
-  }
+  refuse_typos(expression, scope)
   inputs <- sapply(all.vars(expression), look_up, scope, simplify = FALSE)
   inputs <- Filter(function(input) NROW(input) == NROW(values) && !is.function(input), inputs)
   variable <- list(label = label, call = expression, inputs = as.character(names(inputs)))
   if (is.call(expression)) {
     variable$call <- stats::makepredictcall(values, expression)
     variable$levels <- lapply(Filter(is.factor, inputs), levels)
+    variable$ordered <- names(Filter(is.ordered, inputs))
     variable$uses_other_rows <- uses_other_rows(variable$call, inputs, values, scope$env)
   }
   variable$columns <- as_columns(values, label)
@@ -49,7 +48,8 @@ uses_other_rows <- function(call, inputs, values, env) {
 }
 
 columns_of <- function(variables) {
-  do.call(c, unname(lapply(variables, `[[`, "columns")))
+  columns <- do.call(c, unname(lapply(variables, `[[`, "columns")))
+  columns[!duplicated(names(columns))]
 }
 
 # A fit from a file knows only the names of its columns.
@@ -58,7 +58,7 @@ plain_variables <- function(columns) {
 }
 
 is_computed <- function(variable) {
-  is.call(variable$call)
+  is.call(variable$call) || !is.null(variable$contrasts)
 }
 
 # The variables' columns for new data. An input is never taken from outside the new data.
@@ -73,9 +73,15 @@ recompute <- function(variables, scope) {
     require_columns(variable$inputs, scope)
     for (name in names(variable$levels)) {
       labels <- as.character(scope$data[[name]])
-      scope$data[[name]] <- factor(labels, union(variable$levels[[name]], labels))
+      levels <- union(variable$levels[[name]], labels)
+      scope$data[[name]] <- factor(labels, levels, ordered = name %in% variable$ordered)
     }
-    list(columns = as_columns(evaluate(variable$call, scope), variable$label))
+    values <- evaluate(variable$call, scope)
+    if (is.null(variable$contrasts)) {
+      list(columns = as_columns(values, variable$label))
+    } else {
+      list(columns = contrast_columns(values, variable))
+    }
   }
   columns_of(lapply(variables, compute))
 }

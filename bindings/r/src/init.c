@@ -10,6 +10,7 @@
   X(catalogue, 0)         \
   X(comparison, 1)        \
   X(draws, 1)             \
+  X(expression_kind, 1)   \
   X(fit_load, 1)          \
   X(fit_new, 2)           \
   X(fit_save, 2)          \
@@ -20,7 +21,8 @@
   X(quote_name, 1)        \
   X(rehearse_panic, 0)    \
   X(report_save, 3)       \
-  X(require_column, 3)
+  X(require_column, 3)    \
+  X(require_label, 3)
 
 #define PARAMETERS_0 void
 #define PARAMETERS_1 SEXP a

@@ -1,4 +1,4 @@
-"""pandas and polars frames, reduced to the three kinds of column that the library takes."""
+"""pandas and polars frames, reduced to the kinds of column that the library takes."""
 
 from __future__ import annotations
 
@@ -17,6 +17,10 @@ if TYPE_CHECKING:
     import polars as pl
 
 Data: TypeAlias = "pd.DataFrame | pl.DataFrame | Mapping[str, Any]"
+
+# Whole numbers from here on are not all exact as floats, so long ids go as text.
+LONGEST_EXACT = 2**53
+MICROSECONDS_PER_DAY = 86_400e6
 
 
 @dataclass
@@ -37,12 +41,19 @@ class Labels:
 
 @dataclass
 class Dates:
-    """Dates, which the library refuses with its own advice."""
+    """Dates or moments, as days since 1970 in UTC, where NaN is missing."""
 
-    rows: int
+    since_1970: NDArray[np.float64]
 
 
-Cells: TypeAlias = Numbers | Labels | Dates
+@dataclass
+class Durations:
+    """Lengths of time in days, where NaN is missing."""
+
+    days: NDArray[np.float64]
+
+
+Cells: TypeAlias = Numbers | Labels | Dates | Durations
 
 
 @dataclass
@@ -79,13 +90,17 @@ def to_frame(data: Data) -> Frame:
 def _from_pandas(column: pd.Series[Any]) -> Cells:
     if isinstance(column.dtype, pd.CategoricalDtype):
         return _labels(column.cat.categories.tolist(), column.cat.codes, is_factor=True)
+    if column.dtype == object:
+        column = column.infer_objects()
     match column.dtype.kind:
         case "f" | "i" | "u":
-            return Numbers(column.to_numpy(dtype=np.float64, na_value=np.nan))
+            numbers = column.to_numpy(dtype=np.float64, na_value=np.nan)
+            if column.dtype.kind == "f" or not _has_long_ids(numbers):
+                return Numbers(numbers)
         case "M":
-            return Dates(len(column))
+            return Dates(_days(pd.to_datetime(column, utc=True) - pd.Timestamp(0, unit="s", tz="UTC")))
         case "m":
-            raise _durations(column.name, 'column / pd.Timedelta("1D")')
+            return Durations(_days(column))
     try:
         codes, labels = column.factorize()
     except (TypeError, NotImplementedError) as error:
@@ -97,12 +112,17 @@ def _from_polars(column: pl.Series) -> Cells:
     import polars as pl
 
     if column.dtype.is_numeric():
-        return Numbers(column.cast(pl.Float64).to_numpy())
-    if column.dtype == pl.Duration:
-        raise _durations(column.name, "column.dt.total_days()")
+        numbers = column.cast(pl.Float64).to_numpy()
+        if not column.dtype.is_integer() or not _has_long_ids(numbers):
+            return Numbers(numbers)
+    if column.dtype in (pl.Duration, pl.Time):
+        ticks = column.cast(pl.Duration("us")).to_physical()
+        return Durations(ticks.cast(pl.Float64).to_numpy() / MICROSECONDS_PER_DAY)
     if column.dtype.is_temporal():
-        return Dates(len(column))
-    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
+        return Dates(column.dt.epoch("us").cast(pl.Float64).to_numpy() / MICROSECONDS_PER_DAY)
+    if column.dtype == pl.Binary:
+        return _from_pandas(pd.Series(column.to_list(), dtype=object, name=column.name))
+    if column.dtype.is_nested() or column.dtype == pl.Object:
         raise _unusable(column.name)
     # Only an Enum's levels have an order that the user chose.
     is_factor = column.dtype == pl.Enum
@@ -116,6 +136,14 @@ def _from_polars(column: pl.Series) -> Cells:
     return _labels(column.dtype.categories.to_list(), codes, is_factor=is_factor)
 
 
+def _has_long_ids(numbers: NDArray[np.float64]) -> bool:
+    return bool((np.abs(numbers) >= LONGEST_EXACT).any())
+
+
+def _days(durations: pd.Series[Any]) -> NDArray[np.float64]:
+    return np.asarray(durations.to_numpy(dtype="timedelta64[us]") / np.timedelta64(1, "D"))
+
+
 def _labels(labels: list[object], codes: Any, *, is_factor: bool) -> Labels:
     return Labels([_spell(label) for label in labels], np.asarray(codes, np.int32), is_factor)
 
@@ -124,11 +152,9 @@ def _spell(label: object) -> str:
     """Spell a label as a file would, so that a fit can predict for either."""
     if isinstance(label, bool | np.bool_):
         return str(label).upper()
+    if isinstance(label, bytes):
+        return label.decode(errors="backslashreplace")
     return str(int(label) if isinstance(label, float) and label.is_integer() else label)
-
-
-def _durations(name: object, remedy: str) -> InputError:
-    return InputError(f"column `{name}` holds durations. Give them a unit, as in {remedy}")
 
 
 def _unusable(name: object) -> InputError:

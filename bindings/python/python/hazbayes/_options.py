@@ -32,6 +32,7 @@ class FitOptions(TypedDict, total=False):
     thin: int
     seed: int
     threads: int | None
+    subset: str | None
     id: str | None
     weights: str | None
     reference: Mapping[str, object]

@@ -45,7 +45,7 @@ test_that("set and versus reach the terms computed from a column", {
   expect_equal(average(set = c(age = 50), versus = c(age = 70)), at(50) - at(70))
   expect_equal(average(lung, weights = 2 - sex), average(lung[lung$sex == 1, ]))
   expect_bad_input(average(set = list(height = 2)), "does not use a column `height`")
-  fit <- quick(Surv(time, status) ~ I(age * sex), lung)
+  fit <- quick(Surv(time, status) ~ scale(age * sex), lung)
   expect_bad_input(predict(fit, lung, set = list(age = 50)), "computed from: age, sex")
 })
 

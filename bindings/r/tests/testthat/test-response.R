@@ -12,8 +12,7 @@ test_that("every way of coding the event gives one fit", {
 
 test_that("a coding that Surv() would blank is refused", {
   expect_bad_input(quick(Surv(time, status) ~ age, survival::pbc), "status == 2")
-  states <- survival::Surv(lung$time, factor(lung$status))
-  expect_bad_input(quick(states ~ age, lung), "multi-state")
+  expect_bad_input(quick(Surv(time, factor(status)) ~ age, lung), "== 2")
   expect_bad_input(quick(time ~ age, lung), "must be a Surv object")
   expect_bad_input(quick(~age, lung), "needs a response")
 })

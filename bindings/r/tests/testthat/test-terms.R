@@ -40,12 +40,9 @@ test_that("effects and strata wrap any term", {
 
 test_that("terms that would be misread are refused", {
   refused <- function(term) quick(reformulate(term, quote(Surv(time, status))), lung)
-  expect_bad_input(refused("offset(age)"), "not supported")
-  expect_bad_input(refused("cluster(inst)"), "pass `id`")
-  expect_bad_input(refused("survival::frailty.gamma(inst)"), "no random effects")
+  expect_bad_input(refused("survival::frailty.gamma(inst)"), "(1 | g)")
   expect_bad_input(refused("age / sex"), "I(a / b)")
   expect_bad_input(refused("(poly(age, 2) + sex)^2"), "several columns")
-  expect_bad_input(refused("C(factor(sex), contr.sum)"), "contrasts")
   expect_bad_input(refused("age - 1"), "intercept")
   expect_bad_input(refused("sqrt(agee)"), "The nearest name is `age`")
   expect_bad_input(refused("no_such_function(age)"), "no_such_function")

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::check::{Constant, members};
 use super::evaluate::{Evaluator, Operand};
 use super::{Type, Value};
-use crate::error::{listed, quoted};
+use crate::error::quoted;
 use crate::formula::syntax::{COMPARISONS, Kind, Link, Syntax};
 use crate::table::{CaseRule, Levels, code_value, find_level, parse_logical};
 use crate::{InputError, Reading};
@@ -107,7 +107,7 @@ impl Evaluator<'_> {
         let levels = operand.value.to_levels();
         let level = level_of(&levels, text);
         if level.is_none() && self.is_never(operand.syntax, text) {
-            return Err(self.never(operand.syntax, &levels, &[text]));
+            return Err(self.table.never(&Self::name_of(operand.syntax), &levels, &[text]));
         }
         let wanted = vec![level.map_or(-1.0, |level| level as f64); levels.codes.len()];
         Ok((Value::of_levels(levels).data, wanted))
@@ -146,7 +146,7 @@ impl Evaluator<'_> {
                 }
             }
             if unseen.len() == texts.len() && numbers.is_empty() {
-                return Err(self.never(syntax, &levels, &unseen));
+                return Err(self.table.never(&Self::name_of(syntax), &levels, &unseen));
             }
             for value in unseen {
                 self.note(Reading::Never { name: Self::name_of(syntax), value: value.to_owned() });
@@ -166,20 +166,6 @@ impl Evaluator<'_> {
     fn is_never(&self, syntax: &Syntax, text: &str) -> bool {
         let knows = |name| self.whole.column(name).is_ok_and(|column| column.may_hold(text));
         self.fitted.is_none() && !super::columns_in(syntax).into_iter().any(knows)
-    }
-
-    fn never(&self, syntax: &Syntax, levels: &Levels, texts: &[&str]) -> InputError {
-        let name = Self::name_of(syntax);
-        let advice = if texts.iter().any(|text| crate::table::means_missing(text)) {
-            ". To test for a missing value, write is.na()"
-        } else {
-            ""
-        };
-        self.table.error(format!(
-            "`{name}` is never {}; its values are {}{advice}",
-            listed(texts.iter().map(|text| quoted(text))),
-            listed(levels.labels.iter().map(|label| quoted(label)))
-        ))
     }
 }
 

@@ -203,6 +203,25 @@ impl Table {
         }
     }
 
+    /// Refuses a label that a column never holds, as a comparison with it would.
+    pub fn require_label(&self, name: &str, label: &str) -> Result<(), InputError> {
+        if self.column(name)?.may_hold(label) {
+            return Ok(());
+        }
+        Err(self.never(name, &self.labels(name)?, &[label]))
+    }
+
+    pub(crate) fn never(&self, name: &str, levels: &Levels, texts: &[&str]) -> InputError {
+        let tests_missing = texts.iter().any(|text| super::means_missing(text));
+        let advice =
+            if tests_missing { ". To test for a missing value, write is.na()" } else { "" };
+        self.error(format!(
+            "`{name}` is never {}; its values are {}{advice}",
+            listed(texts.iter().map(|text| quoted(text))),
+            listed(levels.labels.iter().map(|label| quoted(label)))
+        ))
+    }
+
     /// Sorts text levels without regard to case, and merges spellings as `case` allows.
     pub(super) fn tidy_levels(
         &self,

@@ -1,6 +1,6 @@
 //! Making, saving and loading fits.
 
-use hazbayes::{Column, Fit, FitOptions, PredictOptions, Results, Settings, Table};
+use hazbayes::{Column, Expression, Fit, FitOptions, PredictOptions, Results, Settings, Table};
 use savvy::{ListSexp, RawSexp, Sexp, StringSexp, savvy};
 use serde_json::{Value, json};
 
@@ -72,6 +72,22 @@ fn require_column(source: &str, names: StringSexp, name: &str) -> savvy::Result<
     })
 }
 
+/// Fails with the column's labels, unless `label` is among them.
+#[savvy]
+fn require_label(table: ListSexp, name: &str, label: &str) -> savvy::Result<Sexp> {
+    guarded(|| {
+        from_r::table(&table)?.require_label(name, label)?;
+        Ok(savvy::NullSexp.into())
+    })
+}
+
+/// Whether the library would compute `text` as a `condition`, as another `value`, or not at all.
+#[savvy]
+fn expression_kind(text: &str) -> savvy::Result<Sexp> {
+    let kind = |parsed: Expression| if parsed.is_condition() { "condition" } else { "value" };
+    Expression::parse(text).map_or("none", kind).try_into()
+}
+
 #[savvy]
 fn quote_name(name: &str) -> savvy::Result<Sexp> {
     hazbayes::quote_name(name).try_into()
@@ -82,7 +98,10 @@ fn quote_name(name: &str) -> savvy::Result<Sexp> {
 fn catalogue() -> savvy::Result<Sexp> {
     fn options<T: Settings>() -> Value {
         let all = T::ALL.iter();
-        all.map(|s| json!({ "name": s.name, "help": s.help, "repeats": s.repeats() })).collect()
+        all.map(
+            |s| json!({ "name": s.name, "value": s.value, "help": s.help, "repeats": s.repeats() }),
+        )
+        .collect()
     }
     let examples = hazbayes::examples().iter().map(|data| (data.name, to_r::value(&data.csv)));
     named_list!(

@@ -21,12 +21,14 @@ pub fn table(table: &ListSexp) -> Outcome<Table> {
 }
 
 fn column(values: Sexp) -> savvy::Result<Column> {
-    let is_date = values.get_class().is_some_and(|classes| classes.contains(&"Date"));
+    let classes = values.get_class().unwrap_or_default();
+    let (is_date, is_duration) = (classes.contains(&"Date"), classes.contains(&"difftime"));
     let present = |code: &i32| (!code.is_na()).then_some(*code);
     Ok(match values.into_typed() {
         TypedSexp::Real(days) if is_date => Column::dates(days.to_vec()),
+        TypedSexp::Real(days) if is_duration => Column::durations(days.to_vec()),
         TypedSexp::Real(numbers) => Column::numeric(numbers.to_vec()),
-        TypedSexp::String(cells) => Column::text(cells.iter()),
+        TypedSexp::String(cells) => Column::labels(cells.iter()),
         TypedSexp::Logical(truths) => {
             Column::logical(truths.as_slice_raw().iter().map(|t| present(t).map(|t| t != 0)))
         }
@@ -78,10 +80,11 @@ pub struct Problem {
 
 impl Problem {
     pub fn new(problem: &ListSexp) -> Outcome<Self> {
+        let data = if problem.get("whole").is_some() { "whole" } else { "table" };
         Ok(Self {
             formula: Formula::parse(field(problem, "formula")?).map_err(Error::from)?,
             options: settings(&field(problem, "options")?)?,
-            table: table(&field(problem, "table")?)?,
+            table: table(&field(problem, data)?)?,
         })
     }
 
