@@ -26,13 +26,16 @@ is_delegated <- function(expression, scope, kinds = c("value", "condition")) {
     return(FALSE)
   }
   text <- label_of(expression)
-  # These two keep a column's missing values as they are, so any `na.action` sees the same rows.
-  is_wrapper <- function_name(expression) %in% c("log", "factor", "as.factor") &&
-    length(expression) == 2 && is.name(expression[[2]])
-  (is_wrapper || !isFALSE(scope$delegates)) &&
+  (!isFALSE(scope$delegates) || wraps_column(expression)) &&
     .Call(C_expression_kind, text) %in% kinds &&
     survives_deparsing(expression, text) &&
     means_the_same(expression, scope, "== text")
+}
+
+# These keep a column's missing values as they are, so any `na.action` sees the same rows.
+wraps_column <- function(call) {
+  wrappers <- c("log", "factor", "as.factor")
+  function_name(call) %in% wrappers && length(call) == 2 && is.name(call[[2]])
 }
 
 survives_deparsing <- function(expression, text) {

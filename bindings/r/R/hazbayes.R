@@ -18,7 +18,8 @@ hazbayes <- function(formula, data = NULL, weights = NULL, subset = NULL,
 
   given <- as.list(substitute(list(...)))[-1]
   names_column <- chartr(".", "_", names(given) %||% character(length(given))) %in% column_options()
-  options <- lapply(stats::setNames(seq_along(given), names(given))[!names_column], function(i) ...elt(i))
+  positions <- stats::setNames(seq_along(given), names(given))
+  options <- lapply(positions[!names_column], function(position) ...elt(position))
   options$censored <- options$censored %||% response$censored
   extras <- c(list(weights = substitute(weights), id = substitute(id)), given[names_column])
   extras <- Filter(Negate(is.null), lapply(extras, as_expression, scope))

@@ -45,7 +45,8 @@ read_surv_call <- function(arguments, scope) {
   columns <- columns_of(do.call(c, lapply(read, `[[`, "variables")))
   texts <- vapply(read, `[[`, "", "text")
   if (type == "interval2") {
-    return(list(arguments = c(texts, "type=\"interval2\""), columns = columns, ends = names(columns)))
+    arguments <- c(texts, "type=\"interval2\"")
+    return(list(arguments = arguments, columns = columns, ends = names(columns)))
   }
   last <- length(parts)
   status <- values_if_known(parts[[last]], scope)
@@ -53,12 +54,17 @@ read_surv_call <- function(arguments, scope) {
   if (type == "mstate" || nlevels(status) > 2) {
     return(state_response(texts, columns, levels(status)[1]))
   }
-  if (is.numeric(status) && all(unclass(status) %in% c(1, 2, NA)) && 2 %in% unclass(status)) {
-    # R's rule, spelt out so that the fit's formula shows how the events were read.
-    is_compound <- is_delegated(parts[[last]], scope)
-    texts[last] <- paste0(if (is_compound) "(", texts[last], if (is_compound) ")", " == 2")
-  }
+  texts[last] <- spell_event(texts[last], status, is_delegated(parts[[last]], scope))
   list(arguments = texts, columns = columns)
+}
+
+# R's rule for codes 1 and 2, spelt out so that the fit's formula shows how the events were read.
+spell_event <- function(text, status, is_compound) {
+  codes <- if (is.numeric(status)) unclass(status)
+  if (!all(codes %in% c(1, 2, NA)) || !2 %in% codes) {
+    return(text)
+  }
+  sprintf(if (is_compound) "(%s) == 2" else "%s == 2", text)
 }
 
 state_response <- function(arguments, columns, censored) {

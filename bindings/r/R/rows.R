@@ -13,7 +13,10 @@ whole_table <- function(columns, scope) {
 
 # Gives the `text` and `variables` of a condition for the library, or else what is `left_to_r`.
 read_subset <- function(subset, scope) {
-  if (is_delegated(subset, scope, "condition")) read_value(subset, scope) else list(left_to_r = subset)
+  if (!is_delegated(subset, scope, "condition")) {
+    return(list(left_to_r = subset))
+  }
+  read_value(subset, scope)
 }
 
 select_rows <- function(table, subset, scope) {

@@ -29,7 +29,7 @@ hazbayes(formula, data = NULL, weights = NULL, subset = NULL,
 \item{progress}{Whether to show progress once a fit has taken a second.}
 }
 \section{Responses}{
-Every type of \code{Surv} works but the multi-state ones. An event is coded 0/1, \code{FALSE}/\code{TRUE} or,
+Every type of \code{Surv} works. An event is coded 0/1, \code{FALSE}/\code{TRUE} or,
 by R's rule, 1/2 with 2 the event. For delayed entry with intervals, write
 \code{Surv(left, right, type = "interval2", entry = age)}.
 
@@ -41,8 +41,9 @@ turned both into missing values, so they are dropped and listed.
 \code{varying(x)} gives a term an effect in each interval, \code{dynamic(x)} one that jumps at times
 learnt from the data, and \code{constant(x)} one effect throughout. \code{strata(x)} gives each
 level its own baseline. Other calls, such as \code{I(x^2)}, \code{poly(x, 2)} and
-\code{splines::ns(x, 3)}, work as in \code{\link{lm}}. Every factor, ordered or not, is coded
-against its first level in use.
+\code{splines::ns(x, 3)}, work as in \code{\link{lm}}. A factor, ordered or not, is coded against
+its first level in use, unless it has contrasts of its own or \code{options(contrasts = )} is changed.
+Durations, and differences of dates, are counted in days.
 }
 \section{Conditions}{
 Errors have the class \code{hazbayes_error}, and also \code{hazbayes_input_error} when the data,

@@ -98,7 +98,9 @@ def _from_pandas(column: pd.Series[Any]) -> Cells:
             if column.dtype.kind == "f" or not _has_long_ids(numbers):
                 return Numbers(numbers)
         case "M":
-            return Dates(_days(pd.to_datetime(column, utc=True) - pd.Timestamp(0, unit="s", tz="UTC")))
+            return Dates(
+                _days(pd.to_datetime(column, utc=True) - pd.Timestamp(0, unit="s", tz="UTC"))
+            )
         case "m":
             return Durations(_days(column))
     try:

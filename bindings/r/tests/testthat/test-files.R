@@ -22,8 +22,8 @@ test_that("a saved fit loads, predicts and can be compared", {
 })
 
 test_that("saving says what a file cannot hold, and bad files are named", {
-  fit <- quick(Surv(time, status) ~ I(age^2), lung)
-  expect_message(save_fit(fit, file <- tempfile()), "I(age^2)", fixed = TRUE)
+  fit <- quick(Surv(time, status) ~ scale(age), lung)
+  expect_message(save_fit(fit, file <- tempfile()), "scale(age)", fixed = TRUE)
   writeBin(readBin(file, "raw", 100), file)
   expect_bad_input(load_fit(file), "is cut off")
   expect_bad_input(save_fit(fit, file.path(tempfile(), "fit")), "folder does not exist")

@@ -3,7 +3,8 @@
 by_design <- function(terms, data) {
   design <- model.matrix(terms, data)[, -1, drop = FALSE]
   by_hand <- data.frame(data[c("time", "status")], unname(design))
-  stats::setNames(coef(quick(Surv(time, status) ~ ., by_hand, cuts = 300)), colnames(design))
+  fit <- quick(Surv(time, status) ~ ., by_hand, cuts = 300) # nolint: object_usage_linter.
+  stats::setNames(coef(fit), colnames(design))
 }
 
 test_that("the library computes what it can, so a saved fit takes raw columns", {
@@ -96,7 +97,8 @@ test_that("dates and durations are counted in days", {
   )
   expect_same_draws(fit, quick(Surv(hours, days, death) ~ sex, dated))
   expect_same_draws(fit, quick(Surv(entry, left - born, death) ~ sex, dated))
-  expect_same_draws(fit, quick(Surv(entry, difftime(moment, born, units = "mins"), death) ~ sex, dated))
+  in_minutes <- Surv(entry, difftime(moment, born, units = "mins"), death) ~ sex
+  expect_same_draws(fit, quick(in_minutes, dated))
   notes <- capture_messages(hazbayes(Surv(hours, days, death) ~ 1, dated, seed = 1))
   expect_match(notes, "`hours`.*in days", all = FALSE)
 })
