@@ -11,6 +11,7 @@ const LONGEST_QUOTE: usize = 60;
 
 /// Why some input cannot be used. The message names the cause and says what to do.
 #[derive(Clone, Debug, Error, PartialEq)]
+#[non_exhaustive]
 pub enum InputError {
     /// The formula cannot be parsed.
     #[error(transparent)]

@@ -56,7 +56,7 @@ mod round_off;
 mod table;
 mod ties;
 
-pub use coding::{Coding, Design, Source, SourceKind};
+pub use coding::{Coding, Design, GroupCoding, GroupDesign, Smooth, Source, SourceKind};
 pub use cuts::EventTimes;
 pub use dataset::{Dataset, DatasetError};
 pub use effect::Effect;
@@ -68,13 +68,13 @@ pub use formula::{Formula, FormulaError, quote_name};
 pub use grid::{Grid, GridError, MAX_INTERVALS};
 pub use grouping::Grouping;
 pub use limits::{
-    MAX_COLUMNS, MAX_DESIGN_CELLS, MAX_DESIGN_COLUMNS, MAX_FORMULA_DEPTH, MAX_LEVELS, MAX_ROWS,
-    MAX_STRATA, MAX_UNPACKED_BYTES,
+    MAX_COLUMNS, MAX_DESIGN_CELLS, MAX_DESIGN_COLUMNS, MAX_EFFECTS_OF_A_LEVEL, MAX_FORMULA_DEPTH,
+    MAX_GROUP_EFFECTS, MAX_LEVELS, MAX_ROWS, MAX_STRATA, MAX_UNPACKED_BYTES,
 };
 pub use observation::{Censoring, Observation, ObservationError};
 pub use prepare::{
-    Account, Dropped, MAX_STATES, NoEvent, PrepareOptions, Prepared, Reading, START, Stay, Stays,
-    Subset, of_cause, prepare,
+    Account, Adjustment, Dropped, MAX_STATES, NoEvent, PrepareOptions, Prepared, Reading, START,
+    Stay, Stays, SubjectEffect, Subset, of_cause, prepare,
 };
 #[cfg(any(feature = "csv", feature = "xlsx", feature = "parquet"))]
 pub use read::ReadOptions;

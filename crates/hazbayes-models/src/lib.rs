@@ -56,7 +56,8 @@ pub use posterior::profile::{Membership, Profile};
 pub use posterior::{Jumps, Parameter, Posterior, Structure};
 pub use priors::{
     BASELINE_CHANGE_MEAN, BASELINE_JUMP_VARIANCE, BASELINE_LEVEL_SD, COEFFICIENT_SD,
-    DRIFT_VARIANCE, GROUP_SD_MEAN, JUMP_VARIANCE, MANY_STRATA, SHARED_SHAPE_SD, SMOOTH_SD_MEAN,
+    DRIFT_VARIANCE, GROUP_SD_MEAN, HORSESHOE_SLAB_SD, JUMP_VARIANCE, MANY_STRATA, SHARED_SHAPE_SD,
+    SMOOTH_SD_MEAN,
 };
 pub use scales::{GroupScales, Scales};
 pub use spec::{

@@ -47,6 +47,13 @@ impl<'a> Model<'a> {
                 && scales.strata() == data.stratum_count(),
             "the scales were measured on other covariates or strata",
         )?;
+        require(
+            data.offsets().is_none()
+                && data.groupings().is_empty()
+                && spec.smooths.is_empty()
+                && spec.priors.single_coefficients.is_empty(),
+            "the samplers do not take offsets, groups, smooths or single priors",
+        )?;
         Ok(Self { data, priors: ScaledPriors::new(&structure)?, structure })
     }
 

@@ -17,6 +17,8 @@ pub const BASELINE_CHANGE_MEAN: f64 = 1.0;
 pub const GROUP_SD_MEAN: f64 = 0.7;
 /// The prior mean of the SD of a smooth's coefficients, whose basis has a mean square of 1 in all.
 pub const SMOOTH_SD_MEAN: f64 = 0.5;
+/// Under the horseshoe, the prior SD of a large effect of one standard deviation of a covariate.
+pub const HORSESHOE_SLAB_SD: f64 = 1.0;
 /// From this many strata, small ones share a smooth baseline's shape, and at γ = 0 their anchors.
 pub const MANY_STRATA: usize = 5;
 /// The SD of that shape's change over the whole follow-up. At the median event its SD is 1.

@@ -10,8 +10,8 @@ use crate::Fit;
 /// Every draw of one quantity, chain after chain.
 #[derive(Clone, Debug, PartialEq)]
 pub struct NamedDraws<'a> {
-    /// The variable: `beta`, `lambda`, `gamma`, `baseline_sd`, `omega`, `pieces` or
-    /// `baseline_pieces`.
+    /// The variable: `beta`, `lambda`, `gamma`, `baseline_sd`, `omega`, `pieces`,
+    /// `baseline_pieces`, `smooth_sd`, `horseshoe_scale`, `sd`, `cor` or `b`.
     pub variable: &'static str,
     /// The place within the variable, counted from 1.
     pub index: Vec<usize>,
@@ -36,10 +36,15 @@ impl Fit {
     ///
     /// Covariate `j` is the `j`th of [`Fit::names`]. It has `beta[j]` if its effect is constant,
     /// and otherwise `beta[j,k]` for each interval. `lambda[k]`, or `lambda[s,k]` with strata, is
-    /// the hazard at `z = 0`.
+    /// the hazard at `z = 0`. The `g`th of the summary's `groups` has `sd[g]`, `b[g,l]` for its
+    /// `l`th level, and `cor[g,h]` with a later effect of the same term.
     pub fn draws(&self) -> Vec<NamedDraws<'_>> {
         let posterior = self.posterior();
         let stratified = posterior.structure().scales.strata() > 1;
+        let groups = &posterior.structure().scales.groups;
+        let group = |term: usize, effect: usize| {
+            groups[..term].iter().map(|earlier| earlier.effects()).sum::<usize>() + effect
+        };
         let name = |(column, &parameter): (usize, &Parameter)| {
             let (variable, index) = match parameter {
                 Parameter::Coefficient(j) => ("beta", vec![j]),
@@ -56,9 +61,13 @@ impl Fit {
                 }
                 Parameter::SmoothSd(smooth) => ("smooth_sd", vec![smooth]),
                 Parameter::HorseshoeScale => ("horseshoe_scale", vec![]),
-                Parameter::GroupSd(term, effect) => ("sd", vec![term, effect]),
-                Parameter::GroupCorrelation(term, a, b) => ("cor", vec![term, a, b]),
-                Parameter::GroupEffect(term, effect, level) => ("b", vec![term, effect, level]),
+                Parameter::GroupSd(term, effect) => ("sd", vec![group(term, effect)]),
+                Parameter::GroupCorrelation(term, a, b) => {
+                    ("cor", vec![group(term, a), group(term, b)])
+                }
+                Parameter::GroupEffect(term, effect, level) => {
+                    ("b", vec![group(term, effect), level])
+                }
             };
             let values = match parameter {
                 Parameter::LogHazard(s, k) => posterior.baseline_hazard(s, k).into(),

@@ -8,6 +8,7 @@ use thiserror::Error;
 
 /// Why there is no result. The message is for the user, and names the cause.
 #[derive(Debug, Error)]
+#[non_exhaustive]
 pub enum Error {
     /// The data or the formula cannot be used.
     #[error(transparent)]

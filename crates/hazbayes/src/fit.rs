@@ -75,13 +75,17 @@ impl Fit {
         monitor: &dyn Monitor,
     ) -> Result<Self, Error> {
         options.validate()?;
+        let spec = options.spec(data)?;
         for text in &options.summary.hypotheses {
-            crate::hypothesis::parse(text, &data.names, &options.spec(data)?)?;
+            crate::hypothesis::parse(text, &data.names, &spec)?;
         }
         with_threads(options.threads, || {
             let (dataset, rounding) = ties::read(&data.dataset, options.ties);
             let dataset = &*dataset;
-            let model = Model::new(dataset, options.grid(dataset)?, options.spec(data)?)?;
+            let model = Model::new(dataset, options.grid(dataset)?, spec)?;
+            if options.criteria {
+                model.structure().require_baseline("criteria")?;
+            }
             let posterior = model.sample(&options.sampling, monitor)?;
             let criteria =
                 options.criteria.then(|| criteria_monitored(&posterior, dataset, monitor));
@@ -102,6 +106,10 @@ impl Fit {
                 reading: HowRead { options: options.data.clone(), missing: Vec::new() },
                 level: None,
                 hypotheses: Vec::new(),
+            };
+            let posterior = match data.account.adjustment {
+                Some(_) => posterior.adjusted(dataset)?,
+                None => posterior,
             };
             Self { record, posterior }.summarised(&options.summary)
         })
@@ -157,6 +165,13 @@ impl Fit {
     /// This fit with its criteria, computed from the data that it was fitted to.
     pub fn with_criteria(mut self, data: &Dataset, monitor: &dyn Monitor) -> Result<Self, Error> {
         Error::unless(self.was_fitted_to(data), "these are not the data that were fitted")?;
+        if self.criteria().is_some() {
+            return Ok(self);
+        }
+        Error::unless(
+            self.account().adjustment.is_none(),
+            "adjusted draws cannot give criteria; fit it again with `criteria` on",
+        )?;
         let criteria = || Ok(criteria_monitored(&self.posterior, &self.as_fitted(data), monitor)?);
         self.record.criteria = Some(with_threads(None, criteria)?);
         Ok(self)

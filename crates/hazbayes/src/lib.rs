@@ -26,7 +26,8 @@
 //!
 //! - Whatever a user reads or types is worded and parsed here, once, for the command and for the
 //!   bindings: see [`Settings`] and [`Results`].
-//! - A [`Fit`] holds no row's times, covariates or id, so it can be shared.
+//! - A [`Fit`] holds no row's times, covariates or id, so it can be shared. It does name the
+//!   levels of strata and of the group terms in its formula.
 //! - Nothing here prints, and no result depends on the number of threads.
 
 mod cautions;
@@ -39,6 +40,7 @@ mod error;
 mod fit;
 mod format;
 mod hypothesis;
+mod named_priors;
 mod options;
 mod output;
 mod parse;
@@ -67,16 +69,18 @@ pub use fit::{Fit, fit};
 #[cfg(any(feature = "csv", feature = "xlsx", feature = "parquet"))]
 pub use hazbayes_data::ReadOptions;
 pub use hazbayes_data::{
-    Account, Coding, Column, Dataset, Effect, Example, Expression, Formula, InputError,
-    PrepareOptions, Prepared, Rounded, Rounding, Table, Ties, example, examples, prepare,
-    quote_name,
+    Account, Adjustment, Coding, Column, Dataset, Effect, Example, Expression, Formula, Grid,
+    GroupCoding, InputError, PrepareOptions, Prepared, Rounded, Rounding, SubjectEffect, Table,
+    Ties, example, examples, prepare, quote_name,
 };
-pub use hazbayes_mcmc::{Monitor, Progress};
+pub use hazbayes_mcmc::{Monitor, Progress, Summary};
 pub use hazbayes_models::{
-    BaselinePrior, Bounds, CoefficientPrior, Constraint, Contrast, Criteria, PiecesPrior,
-    Pointwise, Posterior, Power, Priors, Quantity, Sampler, Sampling, StepPrior,
+    BaselinePrior, Bounds, CoefficientPrior, Constraint, Contrast, Criteria, Parameter,
+    PiecesPrior, Pointwise, Posterior, Power, Priors, Quantity, Sampler, Sampling, SdPrior,
+    StepPrior,
 };
 pub use hypothesis::Hypothesis;
+pub use named_priors::NamedPrior;
 pub use options::FitOptions;
 pub use output::Output;
 pub use predict::{PredictOptions, PredictedSubject, Prediction, Predictions};
@@ -87,8 +91,8 @@ pub use saved::FORMAT_VERSION;
 pub use sensitivity::Sensitivity;
 pub use settings::{Setting, Settings};
 pub use summary::{
-    Baseline, Coefficient, Curve, FitSummary, GammaSummary, Interval, ModelSummary,
-    ReferenceEffect, ReferenceEffects, Statistics,
+    Baseline, Coefficient, Correlation, Curve, FitSummary, GammaSummary, GroupSummary, Interval,
+    LevelEffect, ModelSummary, ReferenceEffect, ReferenceEffects, SmoothSummary, Statistics,
 };
 pub use sweep::{Sweep, SweepGrid, sweep};
 pub use threads::{MAX_THREADS, with_threads};

@@ -3,12 +3,12 @@
 use hazbayes_data::{Dataset, Grid, MAX_INTERVALS, PrepareOptions, Prepared, Ties};
 use hazbayes_mcmc::{MAX_STORED_VALUES, RunError};
 use hazbayes_models::{
-    Bounds, Constraint, MAX_CHAINS, ModelSpec, Power, Priors, Sampling, StepPrior,
+    Bounds, CoefficientPrior, Constraint, MAX_CHAINS, ModelSpec, Power, Priors, Sampling, StepPrior,
 };
 
 use crate::cautions::refuse_tiny_strata;
 use crate::settings::settings;
-use crate::{Error, MAX_THREADS, SummaryOptions, parse};
+use crate::{Error, MAX_THREADS, NamedPrior, SummaryOptions, named_priors, parse};
 
 /// The most warm-up iterations, draws, or iterations for each draw.
 const MOST_ITERATIONS: usize = 10_000_000;
@@ -32,8 +32,10 @@ pub struct FitOptions {
     pub ties: Ties,
     /// Where the hazard must be positive when γ > 0.
     pub constraint: Constraint,
-    /// The priors.
+    /// The priors. The horseshoe usually wants [`PrepareOptions::allow_collinear`] too.
     pub priors: Priors,
+    /// Priors by the name of a coefficient, a term or an SD. They override `priors`.
+    pub named_priors: Vec<(String, NamedPrior)>,
     /// Bounds on coefficients by name, on top of those that `priors` sets by position.
     pub coefficient_bounds: Vec<(String, Bounds)>,
     /// The name of the coefficient that has the conditional-marginal prior.
@@ -74,8 +76,10 @@ settings! { FitOptions, |options, text|
     "Priors" {
         "baseline-prior" "PRIOR" "smooth (default), jumps, gamma(SHAPE,RATE) or gamma_process(MEAN,CONFIDENCE)"
             => options.priors.baseline = parse::baseline_prior(text)?;
-        "coef-prior" "PRIOR" "On constant coefficients: scaled (default) or normal(MEAN,SD)"
-            => options.priors.coefficients = parse::coefficient_prior(text)?;
+        "coef-prior" "PRIOR" "On constant coefficients: scaled (default), normal(MEAN,SD), student_t(DF,MEAN,SCALE), or horseshoe(N) when about N of many matter"
+            => options.set_coefficient_prior(parse::coefficient_prior(text)?);
+        "prior" "NAME=PRIOR" "On one coefficient or term, normal(MEAN,SD) or student_t(DF,MEAN,SCALE); on sd(g), exponential(RATE) or half_normal(SD); may be repeated"
+            => options.named_priors.push(parse::named_prior(text)?);
         "step-prior" "PRIOR" "On a curve's step variance: scaled (default), inv_gamma(SHAPE,SCALE) or fixed(VARIANCE)"
             => options.priors.step = parse::step_prior(text)?;
         "a0" "A" "Under an explicit step prior, a curve's first level has A times the step variance; default 100"
@@ -110,6 +114,10 @@ settings! { FitOptions, |options, text|
             => options.data.id = Some(text.into());
         "weights" "COLUMN" "The column that says how many identical rows each row stands for"
             => options.data.weights = Some(text.into());
+        "sampling-weights" "COLUMN" "The column of survey or inverse-probability weights; intervals are adjusted for them"
+            => options.data.sampling_weights = Some(text.into());
+        "subject-effect" "WHEN" "auto (default) adds (1 | id) when a subject has several events; none does not"
+            => options.data.subject_effect = parse::word(text)?;
         "subset" "EXPRESSION" "Fit only the rows where this holds, as in `age >= 18 & site != \"B\"`"
             => options.data.subset = Some(text.parse().map_err(|error| format!("{error}"))?);
         "reference" "COLUMN=LEVEL" "A factor's reference level; may be repeated"
@@ -124,6 +132,11 @@ settings! { FitOptions, |options, text|
 }
 
 impl FitOptions {
+    fn set_coefficient_prior(&mut self, prior: CoefficientPrior) {
+        self.priors.coefficients = prior;
+        self.data.allow_collinear = matches!(prior, CoefficientPrior::Horseshoe { .. });
+    }
+
     /// Checks all that can be checked without the data.
     pub fn validate(&self) -> Result<(), Error> {
         let Sampling { chains, draws, thin, .. } = self.sampling;
@@ -146,7 +159,11 @@ impl FitOptions {
             gamma: self.gamma,
             effects: vec![self.data.effect],
             constraint: self.constraint,
-            priors: self.priors.clone(),
+            priors: Priors {
+                smooth_sds: Vec::new(),
+                single_coefficients: Vec::new(),
+                ..self.priors.clone()
+            },
             smooths: Vec::new(),
         };
         Ok(spec.validate(usize::MAX)?)
@@ -179,8 +196,21 @@ impl FitOptions {
             priors.conditional_marginal = Some(position(name)?);
         }
         let effects = data.effects.clone();
-        let smooths = Vec::new();
-        Ok(ModelSpec { gamma: self.gamma, effects, smooths, constraint: self.constraint, priors })
+        Error::unless(
+            data.account.adjustment.is_none()
+                || !priors
+                    .coefficient_bounds
+                    .iter()
+                    .chain([&priors.baseline_bounds])
+                    .any(Bounds::is_set),
+            "bounds cannot be combined with cluster() or sampling weights, whose adjusted draws \
+             would pass them",
+        )?;
+        let smooths = data.coding.smooths().into_iter().map(|smooth| smooth.penalised).collect();
+        let mut spec =
+            ModelSpec { gamma: self.gamma, effects, smooths, constraint: self.constraint, priors };
+        named_priors::place(&self.named_priors, &data.coding, &mut spec)?;
+        Ok(spec)
     }
 }
 

@@ -3,9 +3,11 @@
 use std::ops::RangeInclusive;
 
 use hazbayes_data::Grid;
-use hazbayes_models::{BaselinePrior, Bounds, CoefficientPrior, Power, StepPrior};
+use hazbayes_models::{BaselinePrior, Bounds, CoefficientPrior, Power, SdPrior, StepPrior};
 use serde::de::DeserializeOwned;
 use serde::de::value::{Error as WordError, StrDeserializer};
+
+use crate::NamedPrior;
 
 type Parsed<T> = Result<T, String>;
 
@@ -94,8 +96,30 @@ pub(crate) fn coefficient_prior(text: &str) -> Parsed<CoefficientPrior> {
     match (name.as_str(), &arguments[..]) {
         ("scaled", []) => Ok(CoefficientPrior::Scaled),
         ("normal", &[mean, sd]) => Ok(CoefficientPrior::Normal { mean, sd }),
-        _ => Err("expected scaled or normal(MEAN,SD)".into()),
+        ("student_t", &[df, mean, scale]) => Ok(CoefficientPrior::StudentT { df, mean, scale }),
+        ("horseshoe", &[expected]) => Ok(CoefficientPrior::Horseshoe { expected }),
+        _ => {
+            Err("expected scaled, normal(MEAN,SD), student_t(DF,MEAN,SCALE) or horseshoe(N)".into())
+        }
     }
+}
+
+/// `NAME=PRIOR`. The name may itself hold `=`.
+pub(crate) fn named_prior(text: &str) -> Parsed<(String, NamedPrior)> {
+    let (name, prior) =
+        text.rsplit_once('=').ok_or("expected NAME=PRIOR, as in `age=normal(0,0.1)`")?;
+    let (kind, arguments) = distribution(prior)?;
+    let prior = match (kind.as_str(), &arguments[..], coefficient_prior(prior)) {
+        ("exponential", &[rate], _) => NamedPrior::Sd(SdPrior::Exponential { rate }),
+        ("half_normal", &[sd], _) => NamedPrior::Sd(SdPrior::HalfNormal { sd }),
+        ("scaled" | "normal" | "student_t", _, Ok(prior)) => NamedPrior::Coefficient(prior),
+        _ => {
+            return Err("expected normal(MEAN,SD) or student_t(DF,MEAN,SCALE); or for an SD, \
+                        exponential(RATE) or half_normal(SD)"
+                .into());
+        }
+    };
+    Ok((name.trim().to_owned(), prior))
 }
 
 pub(crate) fn step_prior(text: &str) -> Parsed<StepPrior> {

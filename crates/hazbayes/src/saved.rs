@@ -158,7 +158,11 @@ fn assemble(header: &[u8], numbers: &[u8]) -> Result<Fit, String> {
     let covariates = model.scales.covariates();
     let agree = record.coding.names().len() == covariates
         && record.two_values.len() == covariates
-        && record.coding.stratum_names().len().max(1) == model.scales.strata()
+        && (model.conditional
+            || record.coding.stratum_names().len().max(1) == model.scales.strata())
+        && record.coding.smooths().into_iter().map(|s| s.penalised).eq(model.spec.smooths.clone())
+        && (record.coding.groups().iter().map(|group| (group.levels.len(), group.effects.len())))
+            .eq(model.scales.groups.iter().map(|group| (group.levels, group.effects())))
         && record
             .gamma_prior
             .as_ref()

@@ -52,7 +52,7 @@ impl Fit {
             let prior_driven = passes(mean, MEAN_SHIFT) || passes(sd, SD_CHANGE);
             Some(Sensitivity { name, mean_shift: mean.0, sd_change: sd.0, prior_driven })
         };
-        self.names().into_iter().enumerate().filter_map(measure).collect()
+        self.plain_terms().filter_map(measure).collect()
     }
 }
 

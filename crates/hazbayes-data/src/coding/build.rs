@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 
 use super::encode::stratum_of;
+use super::special::read_labels;
 use super::{Coding, Design, DesignColumn, Input, Part, Recipe, Source, SourceKind, Variable};
 use crate::error::{listed, quoted};
 use crate::formula::{Atom, Term, Terms, Wrapper, distinct};
-use crate::table::{CaseRule, Cells, Levels, Values, find_level};
+use crate::table::{CaseRule, Cells, Levels, NO_LEVEL, Values, find_level};
 use crate::{
-    Dataset, Expression, InputError, LevelMerge, MAX_DESIGN_COLUMNS, MAX_LEVELS, MAX_STRATA,
-    PrepareOptions, Reading, Table,
+    Dataset, Expression, InputError, LevelMerge, MAX_DESIGN_COLUMNS, MAX_LEVELS, PrepareOptions,
+    Reading, Table,
 };
 
 type Parts = Vec<(usize, Part)>;
@@ -17,11 +18,13 @@ type Parts = Vec<(usize, Part)>;
 /// The columns on the right side of a formula, converted.
 pub(crate) struct Variables<'a> {
     table: &'a Table,
-    terms: &'a Terms,
+    pub(super) terms: &'a Terms,
     options: &'a PrepareOptions,
     /// The atom behind each variable, in increasing order.
     atoms: Vec<usize>,
-    values: Vec<Values>,
+    pub(super) values: Vec<Values>,
+    /// The columns that name groups and clusters.
+    pub(super) labels: Vec<(&'a str, Levels)>,
 }
 
 impl<'a> Variables<'a> {
@@ -37,7 +40,9 @@ impl<'a> Variables<'a> {
             let column = expression.name();
             let case = options.case_rule(column, *wrapper == Wrapper::Factor);
             match (wrapper, stratifies) {
-                (Wrapper::Log, _) => table.numbers(column).map(Values::Numbers),
+                (Wrapper::Log | Wrapper::Offset | Wrapper::Smooth, _) => {
+                    table.numbers(column).map(Values::Numbers)
+                }
                 (Wrapper::None, false) => table.values(column, case, merges),
                 _ => table.levels(column, case, merges).map(Values::Levels),
             }
@@ -50,13 +55,15 @@ impl<'a> Variables<'a> {
                 table.refuse_codes(name, numbers)?;
             }
         }
-        Ok(Self { table, terms, options, atoms, values })
+        let labels = read_labels(table, terms, options, merges)?;
+        Ok(Self { table, terms, options, atoms, values, labels })
     }
 
     /// The first column in which a row of the table has no value.
     pub fn missing(&self, row: usize) -> Option<&'a str> {
-        let variable = self.values.iter().position(|values| values.is_missing(row))?;
-        Some(self.name(variable))
+        let variable = self.values.iter().position(|values| values.is_missing(row));
+        let label = || self.labels.iter().find(|(_, levels)| levels.codes[row] == NO_LEVEL);
+        variable.map(|variable| self.name(variable)).or_else(|| Some(label()?.0))
     }
 
     /// Learns the coding from these rows of the table, and applies it to them.
@@ -66,6 +73,7 @@ impl<'a> Variables<'a> {
         weights: &[f64],
     ) -> Result<(Coding, Design), InputError> {
         self.values.iter_mut().for_each(|values| values.keep_rows(rows));
+        self.labels.iter_mut().for_each(|(_, levels)| levels.keep_rows(rows));
         self.check_levels()?;
         for (column, level) in &self.options.references {
             self.set_reference(column, level)?;
@@ -75,20 +83,26 @@ impl<'a> Variables<'a> {
             source: Source::describe(self.name(variable), values, weights),
             case: self.levels(variable).map_or(CaseRule::Keep, |levels| levels.case),
             expression: self.computed(variable).cloned(),
+            spline: None,
         };
         let computed = (0..self.atoms.len()).filter_map(|variable| self.computed(variable));
         let inputs = distinct(computed.flat_map(Expression::columns)).into_iter();
         let inputs = inputs.map(|name| Input::describe(self.table, name, rows, weights));
-        let strata = self.strata(&stratifiers, rows.len())?;
-        let coding = Coding(Recipe {
+        let strata = self.strata(&stratifiers, rows.len());
+        let mut coding = Coding(Recipe {
             columns: self.design_columns(&strata)?,
             strata,
             inputs: inputs.collect::<Result<_, _>>()?,
             ignore_case: self.options.ignore_case.clone(),
             stratifiers,
+            offsets: Vec::new(),
+            groups: Vec::new(),
             variables: self.values.iter().enumerate().map(describe).collect(),
         });
-        let design = coding.design(self.table, &self.values, rows)?;
+        let levels = self
+            .code_specials(&mut coding, weights)
+            .map_err(|problem| self.table.error(problem))?;
+        let design = coding.design(self.table, &self.values, levels, rows)?;
         Ok((coding, design))
     }
 
@@ -123,7 +137,9 @@ impl<'a> Variables<'a> {
             (0..count).filter(move |&level| !seen[level])
         };
         let mut names = Vec::new();
-        let is_covariate = |&v: &usize| !self.terms.strata.contains(&self.atoms[v]);
+        let is_covariate = |&v: &usize| {
+            !self.terms.strata.contains(&self.atoms[v]) && self.terms.covaries(self.atoms[v])
+        };
         for variable in (0..self.atoms.len()).filter(is_covariate) {
             let source = coding.source(variable);
             match (&self.values[variable], &source.kind) {
@@ -144,11 +160,11 @@ impl<'a> Variables<'a> {
         names
     }
 
-    fn variable(&self, atom: usize) -> usize {
+    pub(super) fn variable(&self, atom: usize) -> usize {
         self.atoms.partition_point(|&earlier| earlier < atom)
     }
 
-    fn name(&self, variable: usize) -> &'a str {
+    pub(super) fn name(&self, variable: usize) -> &'a str {
         self.terms.atoms[self.atoms[variable]].expression.name()
     }
 
@@ -171,8 +187,9 @@ impl<'a> Variables<'a> {
                     "`{name}` is constant: it is {} in every row used. Remove it from the formula",
                     quoted(only)
                 ),
-                Some(labels) if labels.len() > MAX_LEVELS => format!(
-                    "`{name}` has {} levels, more than the limit of {MAX_LEVELS}. Group them",
+                Some(labels) if labels.len() > MAX_LEVELS && self.terms.covaries(atom) => format!(
+                    "`{name}` has {} levels, more than the limit of {MAX_LEVELS}. Merge them, \
+                     or write (1 | {name})",
                     labels.len()
                 ),
                 _ => continue,
@@ -279,18 +296,14 @@ impl<'a> Variables<'a> {
     }
 
     /// The combinations of levels that occur, in order.
-    fn strata(&self, stratifiers: &[usize], rows: usize) -> Result<Vec<Vec<u32>>, InputError> {
+    fn strata(&self, stratifiers: &[usize], rows: usize) -> Vec<Vec<u32>> {
         let (mut strata, mut levels) = (BTreeSet::new(), Vec::new());
         for index in 0..if stratifiers.is_empty() { 0 } else { rows } {
             stratum_of(stratifiers, &self.values, index, &mut levels);
             if !strata.contains(&levels) {
                 strata.insert(levels.clone());
             }
-            if strata.len() > MAX_STRATA {
-                let problem = format!("more than the limit of {MAX_STRATA} strata. Group levels");
-                return Err(self.table.error(problem));
-            }
         }
-        Ok(strata.into_iter().collect())
+        strata.into_iter().collect()
     }
 }

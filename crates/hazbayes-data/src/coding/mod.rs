@@ -3,14 +3,21 @@
 mod build;
 mod complete;
 mod encode;
+mod groups;
 mod input;
+mod smooth;
 mod source;
+mod special;
+mod spline;
 
 pub(crate) use build::Variables;
 pub use encode::Design;
+pub use groups::{GroupCoding, GroupDesign};
 pub(crate) use input::Input;
 use serde::{Deserialize, Serialize};
+pub use smooth::Smooth;
 pub use source::{Source, SourceKind};
+use spline::Spline;
 
 use crate::formula::distinct;
 use crate::table::CaseRule;
@@ -18,7 +25,7 @@ use crate::{Effect, Expression};
 
 /// The recipe that turns a table's columns into covariates and strata.
 ///
-/// It holds names, levels and summaries, and nothing about single rows or subjects. A coding
+/// It holds names, levels and summaries, and nothing else about single rows or subjects. A coding
 /// whose parts do not agree fails to deserialise.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Recipe", into = "Recipe")]
@@ -38,6 +45,11 @@ struct Recipe {
     /// The columns whose labels are one level whenever they differ only in case.
     #[serde(default)]
     ignore_case: Vec<String>,
+    /// The variables that are added to the log hazard.
+    #[serde(default)]
+    offsets: Vec<usize>,
+    #[serde(default)]
+    groups: Vec<GroupCoding>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -48,6 +60,9 @@ struct Variable {
     /// What computes it, unless it is a column of the data.
     #[serde(default)]
     expression: Option<Expression>,
+    /// Its penalised basis, if it is inside `s()`.
+    #[serde(default)]
+    spline: Option<Spline>,
 }
 
 /// A product of parts, each taken from the variable with that index.
@@ -63,21 +78,44 @@ enum Part {
     Value,
     Log,
     Level(u32),
+    /// A column of the variable's spline.
+    Basis(u32),
 }
 
 impl Coding {
     /// Each design column's name, such as `age`, `log(dose)`, `sex[male]` or `age:sex[male]`.
     pub fn names(&self) -> Vec<String> {
-        let part_name = |&(variable, part): &(usize, Part)| {
-            let source = self.source(variable);
-            match part {
-                Part::Value => source.name.clone(),
-                Part::Log => format!("log({})", source.name),
-                Part::Level(level) => source.level_name(level as usize),
-            }
+        let name = |column: &DesignColumn| {
+            column.parts.iter().map(|part| self.part_name(part)).collect::<Vec<_>>().join(":")
         };
-        let parts = |column: &DesignColumn| column.parts.iter().map(part_name).collect::<Vec<_>>();
+        self.0.columns.iter().map(name).collect()
+    }
+
+    fn part_name(&self, &(variable, part): &(usize, Part)) -> String {
+        let Variable { source, spline, .. } = &self.0.variables[variable];
+        match part {
+            Part::Value if spline.is_some() => format!("s({})[linear]", source.name),
+            Part::Value => source.name.clone(),
+            Part::Log => format!("log({})", source.name),
+            Part::Level(level) => source.level_name(level as usize),
+            Part::Basis(column) => format!("s({})[{}]", source.name, column + 1),
+        }
+    }
+
+    /// The term of each design column, such as `sex`, `age:sex` or `s(age)`.
+    pub fn terms(&self) -> Vec<String> {
+        let name = |&(variable, part): &(usize, Part)| match &self.0.variables[variable] {
+            Variable { source, spline: Some(_), .. } => format!("s({})", source.name),
+            Variable { source, .. } if part == Part::Log => format!("log({})", source.name),
+            Variable { source, .. } => source.name.clone(),
+        };
+        let parts = |column: &DesignColumn| column.parts.iter().map(name).collect::<Vec<_>>();
         self.0.columns.iter().map(|column| parts(column).join(":")).collect()
+    }
+
+    /// The columns and expressions that are added to the log hazard.
+    pub fn offsets(&self) -> Vec<&str> {
+        self.0.offsets.iter().map(|&variable| self.source(variable).name.as_str()).collect()
     }
 
     /// Each design column's effect.
@@ -169,6 +207,9 @@ impl TryFrom<Recipe> for Coding {
             recipe.variables.get(variable).is_some_and(|variable| match part {
                 Part::Level(level) => (level as usize) < variable.source.levels().len(),
                 Part::Value | Part::Log => variable.source.levels().is_empty(),
+                Part::Basis(column) => variable.spline.as_ref().is_some_and(|spline| {
+                    spline.is_consistent() && (column as usize) < spline.len()
+                }),
             })
         };
         let column_fits = |DesignColumn { parts, .. }: &DesignColumn| {
@@ -182,6 +223,12 @@ impl TryFrom<Recipe> for Coding {
         let consistent = recipe.variables.iter().all(|variable| variable.source.is_consistent())
             && recipe.inputs.iter().all(|input| input.source.is_consistent())
             && recipe.columns.iter().all(column_fits)
+            && recipe.offsets.iter().all(|&variable| exists(variable, Part::Value))
+            && recipe
+                .groups
+                .iter()
+                .flat_map(|group| &group.slopes)
+                .all(|&(v, part)| exists(v, part))
             && recipe.strata.is_empty() == recipe.stratifiers.is_empty()
             && recipe.strata.is_sorted_by(|a, b| a < b)
             && recipe.strata.iter().all(stratum_fits);

@@ -1,6 +1,7 @@
 //! The formula language: `Surv(...) ~ terms`.
 
 mod response;
+mod special;
 pub(crate) mod syntax;
 mod terms;
 mod tokens;
@@ -12,6 +13,7 @@ use std::str::FromStr;
 
 pub(crate) use response::Response;
 use serde::{Deserialize, Serialize};
+pub(crate) use special::{GroupTerm, Special};
 pub(crate) use terms::{Atom, Term, Terms, Wrapper};
 use thiserror::Error;
 pub(crate) use tokens::Tokens;
@@ -82,7 +84,8 @@ impl Formula {
     /// Every column and expression whose values the formula needs, the response's first.
     pub(crate) fn expressions(&self) -> Vec<&Expression> {
         let covariates = self.terms.used_atoms().map(|atom| &self.terms.atoms[atom].expression);
-        self.response.expressions().into_iter().chain(&self.cause).chain(covariates).collect()
+        let terms = covariates.chain(self.terms.specials.iter().flat_map(Special::labels));
+        self.response.expressions().into_iter().chain(&self.cause).chain(terms).collect()
     }
 }
 

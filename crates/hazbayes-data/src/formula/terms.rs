@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::Flaw;
+use super::special::{self, Special};
 use super::syntax::{Argument, Kind, Link, Syntax};
 use crate::{Effect, Expression, MAX_DESIGN_COLUMNS};
 
@@ -12,6 +13,10 @@ pub(crate) enum Wrapper {
     None,
     Log,
     Factor,
+    Offset,
+    Smooth,
+    /// Not values, but the place of the special term with this index while terms are expanded.
+    Special(usize),
 }
 
 /// One column or expression as the formula uses it.
@@ -36,12 +41,16 @@ pub(crate) struct Terms {
     /// Main effects first, then interactions by their order.
     pub covariates: Vec<Term>,
     pub strata: Vec<usize>,
+    pub specials: Vec<Special>,
 }
 
 impl Terms {
     /// The atoms that are left once terms have been subtracted.
     pub(crate) fn used_atoms(&self) -> impl Iterator<Item = usize> {
-        (0..self.atoms.len()).filter(|&atom| self.strata.contains(&atom) || self.covaries(atom))
+        let is_special = |atom| self.specials.iter().any(|term| term.atoms().contains(&atom));
+        (0..self.atoms.len()).filter(move |&atom| {
+            self.strata.contains(&atom) || self.covaries(atom) || is_special(atom)
+        })
     }
 
     pub(crate) fn covaries(&self, atom: usize) -> bool {
@@ -50,9 +59,10 @@ impl Terms {
 }
 
 pub(super) fn read(syntax: &Syntax) -> Result<Terms, Flaw> {
-    let mut expander = Expander { atoms: Vec::new() };
+    let mut expander = Expander::default();
     let mut terms = expander.terms(syntax)?;
     terms.retain(|term| !term.atoms.is_empty());
+    let specials = special::extract(&mut terms, &expander)?;
     let atoms = expander.atoms;
     let stratifiers = |term: &Term| term.atoms.iter().filter(|&&a| atoms[a].stratifies).count();
     // However many columns define a term's strata, they count as one factor.
@@ -62,14 +72,16 @@ pub(super) fn read(syntax: &Syntax) -> Result<Terms, Flaw> {
     strata.sort_unstable();
     strata.dedup();
     terms.retain(|term| stratifiers(term) < term.atoms.len());
-    Ok(Terms { atoms, covariates: terms, strata })
+    Ok(Terms { atoms, covariates: terms, strata, specials })
 }
 
-type Expanded = Result<Vec<Term>, Flaw>;
+pub(super) type Expanded = Result<Vec<Term>, Flaw>;
 type Span<'a> = &'a Range<usize>;
 
-struct Expander {
-    atoms: Vec<Atom>,
+#[derive(Default)]
+pub(super) struct Expander {
+    pub atoms: Vec<Atom>,
+    pub specials: Vec<(Special, Range<usize>)>,
 }
 
 impl Expander {
@@ -80,6 +92,7 @@ impl Expander {
             Kind::Text(_) => Err(syntax.flaw("a column name goes in backticks, not quotes")),
             Kind::Prefix("-", operand) => self.subtract(Vec::new(), operand),
             Kind::Prefix("+", operand) => self.terms(operand),
+            Kind::Parentheses(inner) if inner.operator() == Some("|") => self.groups(inner),
             Kind::Parentheses(inner) => self.terms(inner),
             Kind::Call(function, arguments) => self.call(function, arguments, syntax),
             Kind::Chain(first, links) => match links[0].operator {
@@ -87,7 +100,10 @@ impl Expander {
                     let first = self.terms(first)?;
                     links.iter().try_fold(first, |terms, link| self.combine(terms, link))
                 }
-                "|" => Err(Flaw::new(&links[0].span, "for `or`, write I(a | b)")),
+                "|" => Err(Flaw::new(
+                    &links[0].span,
+                    "a group term goes in parentheses, as in (1 | g). For `or`, write I(a | b)",
+                )),
                 "%in%" if matches!(links[0].operand.kind, Kind::Name(_)) => {
                     Err(Flaw::new(&links[0].span, "to nest a within b, write b + b:a"))
                 }
@@ -110,7 +126,10 @@ impl Expander {
             "varying" => self.with_effect(Effect::Varying, arguments, call),
             "dynamic" => self.with_effect(Effect::Dynamic, arguments, call),
             "strata" => self.strata(arguments, call),
-            _ => self.variable(call, false),
+            _ => match self.special_call(function, arguments, call)? {
+                Some(terms) => Ok(terms),
+                None => self.variable(call, false),
+            },
         }
     }
 
@@ -171,7 +190,7 @@ impl Expander {
     }
 
     /// The term of one column or expression.
-    fn variable(&mut self, syntax: &Syntax, stratifies: bool) -> Expanded {
+    pub(super) fn variable(&mut self, syntax: &Syntax, stratifies: bool) -> Expanded {
         let (wrapper, inner) = match &syntax.kind {
             Kind::Call(function, arguments) => match (function.as_str(), &arguments[..]) {
                 ("factor" | "as.factor", [Argument { name: None, value, .. }]) => {
@@ -190,11 +209,15 @@ impl Expander {
         if atom.expression.columns().is_empty() {
             return Err(syntax.flaw("expected a column name. Arithmetic goes in I(), as I(x - 50)"));
         }
-        let index = self.atoms.iter().position(|known| *known == atom).unwrap_or_else(|| {
+        Ok(vec![Term { atoms: vec![self.atom(atom)], effect: None }])
+    }
+
+    /// The index of an atom, which is added if it is new.
+    pub(super) fn atom(&mut self, atom: Atom) -> usize {
+        self.atoms.iter().position(|known| *known == atom).unwrap_or_else(|| {
             self.atoms.push(atom);
             self.atoms.len() - 1
-        });
-        Ok(vec![Term { atoms: vec![index], effect: None }])
+        })
     }
 }
 

@@ -28,6 +28,9 @@ pub struct Account {
     pub subjects: Option<usize>,
     /// The sum of the weights, when a column gives them.
     pub total_weight: Option<f64>,
+    /// Why intervals are adjusted by the sandwich covariance, if they are.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub adjustment: Option<crate::Adjustment>,
     /// Rows left out, by reason.
     pub dropped: Vec<Dropped>,
     /// Spellings that were read as one level.

@@ -4,7 +4,7 @@
 //! nothing.
 
 use crate::error::listed;
-use crate::{Coding, Dataset, Design, Reading};
+use crate::{Coding, Dataset, Design, PrepareOptions, Reading};
 
 /// A column is collinear when earlier ones leave less than this share of its variance.
 const LEAST_OWN_VARIANCE: f64 = 1e-10;
@@ -20,9 +20,10 @@ const BLOCK_ROWS: usize = 256;
 pub(super) fn drop_aliased(
     coding: &mut Coding,
     design: &mut Design,
+    options: &PrepareOptions,
 ) -> Result<Option<Reading>, String> {
     let (names, terms) = (coding.names(), coding.factor_terms());
-    let aliased = aliases(&design.covariates, &design.strata);
+    let aliased = aliases(&design.covariates, &design.strata, coding, options);
     let size = |term: &Option<Vec<usize>>| terms.iter().filter(|other| *other == term).count();
     for (column, partners) in &aliased {
         let term = &terms[*column];
@@ -44,20 +45,43 @@ pub(super) fn drop_aliased(
 }
 
 /// The covariates that are constant in these data, or that earlier ones determine.
-pub(super) fn aliased_in(data: &Dataset) -> Vec<usize> {
-    aliases(data.covariates(), data.strata()).into_iter().map(|(column, _)| column).collect()
+pub(super) fn aliased_in(data: &Dataset, coding: &Coding, options: &PrepareOptions) -> Vec<usize> {
+    let aliases = aliases(data.covariates(), data.strata(), coding, options);
+    aliases.into_iter().map(|(column, _)| column).collect()
 }
 
-/// Each column that adds nothing to earlier ones, with those that it depends on.
-fn aliases(covariates: &[Vec<f64>], strata: &[u32]) -> Vec<(usize, Vec<usize>)> {
-    let centrings: Vec<_> = covariates.iter().map(|x| Centring::new(x, strata)).collect();
-    dependences(&cross_products(covariates, strata, &centrings))
+/// Each column that adds nothing to earlier ones, with those that it depends on. A column that
+/// its prior shrinks need only vary.
+fn aliases(
+    covariates: &[Vec<f64>],
+    strata: &[u32],
+    coding: &Coding,
+    options: &PrepareOptions,
+) -> Vec<(usize, Vec<usize>)> {
+    let smooths = coding.smooths();
+    let is_shrunk =
+        |j: usize| options.allow_collinear || smooths.iter().any(|s| s.penalised.contains(&j));
+    let centrings = covariates.iter().map(|x| Centring::new(x, strata)).enumerate();
+    let (checked, centrings): (Vec<usize>, Vec<_>) =
+        centrings.filter(|(j, centring)| centring.is_none() || !is_shrunk(*j)).unzip();
+    let columns: Vec<&[f64]> = checked.iter().map(|&j| &covariates[j][..]).collect();
+    let found = dependences(&cross_products(&columns, strata, &centrings)).into_iter();
+    found
+        .map(|(j, partners)| (checked[j], partners.iter().map(|&i| checked[i]).collect()))
+        .collect()
 }
 
 fn refusal(design: &Design, names: &[String], column: usize, partners: &[usize]) -> String {
     let (name, values) = (&names[column], &design.covariates[column]);
     let stratified = design.strata.iter().any(|&stratum| stratum > 0);
-    if !partners.is_empty() {
+    if names.len() >= values.len() && !partners.is_empty() {
+        format!(
+            "{} coefficients cannot be told apart in {} rows. Remove some, or shrink them with \
+             --coef-prior 'horseshoe(N)', where about N are expected to matter",
+            names.len(),
+            values.len()
+        )
+    } else if !partners.is_empty() {
         let partners = listed(partners.iter().map(|&partner| format!("`{}`", names[partner])));
         let strata = if stratified { " within strata" } else { "" };
         format!(
@@ -109,7 +133,7 @@ impl Centring {
 
 /// The lower triangle of the centred columns' cross products.
 fn cross_products(
-    covariates: &[Vec<f64>],
+    covariates: &[&[f64]],
     strata: &[u32],
     centrings: &[Option<Centring>],
 ) -> Vec<Vec<f64>> {

@@ -2,6 +2,7 @@
 
 mod account;
 mod collinear;
+mod dependence;
 mod event;
 mod losses;
 mod new_data;
@@ -14,6 +15,8 @@ mod subset;
 mod times;
 
 pub use account::{Account, Dropped};
+use dependence::Dependence;
+pub use dependence::{Adjustment, SubjectEffect};
 pub use options::{NoEvent, PrepareOptions};
 pub use reading::Reading;
 use rows::Rows;
@@ -96,7 +99,7 @@ fn read_rows(
 ) -> Result<Prepared, InputError> {
     let times = Times::read(table, &formula.response, options)?;
     let mut variables = Variables::read(table, &formula.terms, options, &mut merges)?;
-    let Rows { kept, observations, weights, ids, dropped } =
+    let Rows { kept, observations, weights, sampling_weights, ids, dropped } =
         Rows::select(table, times, &variables, options)?;
 
     if !observations.iter().any(|row| row.has_event()) {
@@ -114,10 +117,14 @@ fn read_rows(
 
     let (mut coding, mut design) = variables.code(&kept, &weights)?;
     readings.extend(variables.doubts());
-    let aliased = collinear::drop_aliased(&mut coding, &mut design);
+    let aliased = collinear::drop_aliased(&mut coding, &mut design, options);
     readings.extend(aliased.map_err(|problem| table.error(problem))?);
     let dataset = Dataset::new(observations, design.covariates)
         .and_then(|data| data.with_strata(design.strata)?.with_weights(weights))
+        .and_then(|data| {
+            sampling_weights.iter().try_fold(data, |data, w| data.with_sampling_weights(w))
+        })
+        .and_then(|data| design.offsets.into_iter().try_fold(data, Dataset::with_offsets))
         .and_then(|data| match &ids {
             Some(ids) => data.with_subjects(ids.codes.clone()),
             None => Ok(data),
@@ -126,10 +133,15 @@ fn read_rows(
     if let Some(ids) = &ids {
         subjects::check(table, ids, &dataset, &kept)?;
     }
+    let Dependence { dataset, adjustment, reading } =
+        Dependence::new(dataset, design.groups, variables.clusters(), &mut coding, options)
+            .map_err(|problem| table.error(problem))?;
+    readings.extend(reading);
     let names = coding.names();
 
     let account = Account {
-        total_weight: options.weights.as_ref().map(|_| dataset.weights().iter().sum()),
+        total_weight: options.weights.as_ref().map(|_| dataset.counts().iter().sum()),
+        adjustment,
         dropped,
         merges,
         readings,

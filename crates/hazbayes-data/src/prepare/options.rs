@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::formula::distinct;
 use crate::table::CaseRule;
-use crate::{Effect, Expression, Formula};
+use crate::{Effect, Expression, Formula, SubjectEffect};
 
 /// Options for [`prepare`](crate::prepare). Messages call each by its name on the command line.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -18,6 +18,12 @@ pub struct PrepareOptions {
     pub id: Option<String>,
     /// The column of frequency weights (`--weights`). Rows of weight 0 are dropped and counted.
     pub weights: Option<String>,
+    /// The column of survey or inverse-probability weights (`--sampling-weights`), likewise.
+    pub sampling_weights: Option<String>,
+    /// What to do when a subject has several events (`--subject-effect`).
+    pub subject_effect: SubjectEffect,
+    /// Whether covariates may be collinear or outnumber the rows, as under the horseshoe prior.
+    pub allow_collinear: bool,
     /// Whether rows with impossible times are dropped and counted, not refused (`--drop-invalid`).
     pub drop_invalid: bool,
     /// Whether some right end, such as 999, stands for "no event" (`--no-event`).
@@ -39,7 +45,8 @@ pub struct PrepareOptions {
 impl PrepareOptions {
     /// Every column that the formula and these options use, each once: those to read from a file.
     pub fn columns<'a>(&'a self, formula: &'a Formula) -> Vec<&'a str> {
-        let named = self.id.iter().chain(&self.weights).chain(&self.from).map(String::as_str);
+        let named = [&self.id, &self.weights, &self.sampling_weights, &self.from];
+        let named = named.into_iter().flatten().map(String::as_str);
         let tested = self.subset.iter().flat_map(Expression::columns);
         distinct(formula.columns().into_iter().chain(named).chain(tested))
     }

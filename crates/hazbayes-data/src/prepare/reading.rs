@@ -9,6 +9,7 @@ use crate::error::{listed, quoted};
 /// How something in the data was read. It displays as a sentence.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Reading {
     /// A text file was not UTF-8.
     Encoding {
@@ -63,6 +64,15 @@ pub enum Reading {
     SortedLevels {
         /// The column.
         name: String,
+    },
+    /// Some subjects have several events, and the formula does not allow for that.
+    RepeatedEvents {
+        /// The column of ids.
+        id: String,
+        /// The number of subjects with several events.
+        subjects: usize,
+        /// Whether each subject was given an effect.
+        effect: bool,
     },
     /// Levels that the other terms determine were given no coefficient.
     Aliased {
@@ -119,6 +129,18 @@ impl fmt::Display for Reading {
                 f,
                 "Parquet keeps no order for the numbered categories of `{name}`, so they are in \
                  increasing order. To choose the first, pass --reference."
+            ),
+            Self::RepeatedEvents { id, subjects, effect: true } => write!(
+                f,
+                "There are several events in {subjects} of the subjects, so a subject effect was \
+                 added. It is (1 | {id}), but keeps no ids; write that to predict for known \
+                 subjects, or cluster({id}) for population-average effects. \
+                 `--subject-effect none` leaves it out."
+            ),
+            Self::RepeatedEvents { subjects, effect: false, .. } => write!(
+                f,
+                "There are several events in {subjects} of the subjects. They are taken as \
+                 independent, as asked, so intervals may be much too narrow."
             ),
             Self::Aliased { names } => write!(
                 f,

@@ -15,6 +15,7 @@ pub(super) struct Rows {
     pub kept: Vec<usize>,
     pub observations: Vec<Observation>,
     pub weights: Vec<f64>,
+    pub sampling_weights: Option<Vec<f64>>,
     pub ids: Option<Levels>,
     pub dropped: Vec<Dropped>,
 }
@@ -30,15 +31,19 @@ impl Rows {
             Some(name) => read_weights(table, name)?,
             None => vec![1.0; table.rows()],
         };
+        let sampling = options.sampling_weights.as_ref().map(|name| read_sampling(table, name));
+        let sampling = sampling.transpose()?;
+        let sampled = |row: usize| sampling.as_ref().map_or(1.0, |weights| weights[row]);
         let mut ids = options.id.as_ref().map(|name| table.labels(name)).transpose()?;
         let judge = |row: usize| {
-            if weights[row] == 0.0 {
+            if weights[row] == 0.0 || sampled(row) == 0.0 {
                 return Err(Fault::ZeroWeight);
             }
             let observation = times.observation(row)?;
             let no_id = ids.as_ref().is_some_and(|ids| ids.codes[row] == NO_LEVEL);
             let missing = (variables.missing(row))
                 .or(options.weights.as_deref().filter(|_| weights[row].is_nan()))
+                .or(options.sampling_weights.as_deref().filter(|_| sampled(row).is_nan()))
                 .or(options.id.as_deref().filter(|_| no_id));
             missing.map_or(Ok(observation), |name| Err(Fault::Missing(name)))
         };
@@ -73,8 +78,9 @@ impl Rows {
         if let Some(ids) = &mut ids {
             ids.keep_rows(&kept);
         }
-        let weights = kept.iter().map(|&row| weights[row]).collect();
-        Ok(Self { kept, observations, weights, ids, dropped })
+        let of_kept = |column: Vec<f64>| kept.iter().map(|&row| column[row]).collect();
+        let (weights, sampling_weights) = (of_kept(weights), sampling.map(of_kept));
+        Ok(Self { kept, observations, weights, sampling_weights, ids, dropped })
     }
 }
 
@@ -85,7 +91,19 @@ fn read_weights(table: &Table, name: &str) -> Result<Vec<f64>, InputError> {
         None => Ok(weights),
         Some(row) => {
             let problem = "is not a count. A weight says how many identical rows this one stands \
-                           for, so it is a whole number; sampling weights are not supported";
+                           for, so it is a whole number. For survey or inverse-probability \
+                           weights, use --sampling-weights";
+            Err(table.cell_error(name, row, problem))
+        }
+    }
+}
+
+fn read_sampling(table: &Table, name: &str) -> Result<Vec<f64>, InputError> {
+    let weights = table.numbers(name)?;
+    match weights.iter().position(|&w| !(w.is_nan() || w == 0.0 || (1e-100..1e100).contains(&w))) {
+        None => Ok(weights),
+        Some(row) => {
+            let problem = "is not a sampling weight, which is a finite number of at least 0";
             Err(table.cell_error(name, row, problem))
         }
     }

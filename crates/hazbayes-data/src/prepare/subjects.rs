@@ -22,7 +22,7 @@ pub(super) fn check(
     order.sort_by_key(|&i| (ids.codes[i], span(i).0.to_bits(), span(i).1.to_bits()));
     for pair in order.windows(2).filter(|pair| ids.codes[pair[0]] == ids.codes[pair[1]]) {
         let (earlier, later) = (span(pair[0]), span(pair[1]));
-        let weights = (data.weights()[pair[0]], data.weights()[pair[1]]);
+        let weights = (data.counts()[pair[0]], data.counts()[pair[1]]);
         let problem = if later.0 < earlier.1 {
             format!(
                 "overlap: one runs from {} to {}, the other from {} to {}. \

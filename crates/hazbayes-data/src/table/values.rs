@@ -31,6 +31,13 @@ impl Values {
         }
     }
 
+    pub(crate) fn is_constant(&self) -> bool {
+        match self {
+            Self::Numbers(numbers) => numbers.iter().all(|&x| x == numbers[0]),
+            Self::Levels(levels) => levels.labels.len() < 2,
+        }
+    }
+
     /// Keeps only these rows, which are in increasing order, and the levels that they use.
     pub(crate) fn keep_rows(&mut self, rows: &[usize]) {
         match self {

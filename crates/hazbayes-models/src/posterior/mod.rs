@@ -11,6 +11,7 @@ mod log_prior;
 mod origin;
 pub(crate) mod predict;
 pub(crate) mod profile;
+mod sandwich;
 mod subject;
 #[cfg(test)]
 mod synthetic;

@@ -52,7 +52,15 @@ impl Profile {
     /// # Panics
     /// If there is no such row.
     pub fn of(design: &Design, row: usize) -> Self {
-        Self::new(design.row(row), design.strata[row] as usize)
+        let groups = design.groups.iter().map(|term| Membership {
+            level: term.levels[row].map(|level| level as usize),
+            slopes: term.slopes.iter().map(|column| column[row]).collect(),
+        });
+        Self {
+            offset: design.offsets.as_ref().map_or(0.0, |offsets| offsets[row]),
+            groups: groups.collect(),
+            ..Self::new(design.row(row), design.strata[row] as usize)
+        }
     }
 
     /// A row of the fitted data, with weight 1.

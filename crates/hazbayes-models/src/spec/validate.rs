@@ -1,7 +1,9 @@
 //! The checks that a [`ModelSpec`] must pass.
 
+use hazbayes_data::Effect;
+
 use crate::error::require;
-use crate::{BaselinePrior, CoefficientPrior, ModelError, ModelSpec, Power, StepPrior};
+use crate::{BaselinePrior, CoefficientPrior, ModelError, ModelSpec, Power, SdPrior, StepPrior};
 
 impl ModelSpec {
     /// Checks the model for data with this many covariates.
@@ -48,14 +50,63 @@ impl ModelSpec {
         if let Some(chosen) = priors.conditional_marginal {
             require(chosen < covariates, "the conditional-marginal prior names no covariate")?;
             require(
-                priors.coefficients != CoefficientPrior::Scaled
+                matches!(priors.coefficients, CoefficientPrior::Normal { .. })
+                    && priors
+                        .single_coefficients
+                        .iter()
+                        .flatten()
+                        .all(|own| matches!(own, CoefficientPrior::Normal { .. }))
                     && !matches!(priors.baseline, BaselinePrior::Smooth | BaselinePrior::Jumps)
                     && self.gamma != Power::Estimate,
                 "the conditional-marginal prior needs a fixed gamma, a normal prior on the \
                  coefficients and a gamma prior on the baseline",
             )?;
         }
+        self.validate_terms(covariates)?;
         self.validate_numbers()
+    }
+
+    fn validate_terms(&self, covariates: usize) -> Result<(), ModelError> {
+        let (priors, mut end) = (&self.priors, 0);
+        for basis in &self.smooths {
+            require(
+                end <= basis.start
+                    && basis.start < basis.end
+                    && basis.end <= covariates
+                    && basis.clone().all(|j| self.effect(j) == Effect::Constant),
+                "each smooth needs its own run of covariates, in order and constant in time",
+            )?;
+            end = basis.end;
+        }
+        require(
+            priors.single_coefficients.len() <= covariates
+                && priors.smooth_sds.len() <= self.smooths.len(),
+            "there are more priors than covariates or smooths",
+        )?;
+        for (j, own) in priors.single_coefficients.iter().enumerate() {
+            require(
+                own.is_none() || self.coefficient_prior(j).is_some(),
+                "a curve or a smooth's basis cannot have a coefficient's prior",
+            )?;
+            require(
+                !matches!(own, Some(CoefficientPrior::Horseshoe { .. })),
+                "the horseshoe is for the coefficients together, not for a single one",
+            )?;
+        }
+        if let CoefficientPrior::Horseshoe { expected } = priors.coefficients {
+            let listed = self.effects.len().max(priors.single_coefficients.len()).max(end);
+            let others =
+                (0..listed).filter(|&j| self.coefficient_prior(j) != Some(priors.coefficients));
+            let shrunk = covariates - others.count();
+            require(
+                expected < shrunk as f64,
+                format!(
+                    "the horseshoe must expect fewer real effects than the {shrunk} constant \
+                     coefficients that it covers, not {expected}"
+                ),
+            )?;
+        }
+        Ok(())
     }
 
     fn validate_numbers(&self) -> Result<(), ModelError> {
@@ -71,9 +122,34 @@ impl ModelSpec {
                 ("the baseline prior's confidence", confidence),
             ]),
         }
-        if let CoefficientPrior::Normal { mean, sd } = self.priors.coefficients {
+        let singles = self.priors.single_coefficients.iter().flatten();
+        for &prior in singles.chain([&self.priors.coefficients]) {
+            let mean = match prior {
+                CoefficientPrior::Scaled => 0.0,
+                CoefficientPrior::Normal { mean, sd } => {
+                    positive.push(("the coefficient prior's standard deviation", sd));
+                    mean
+                }
+                CoefficientPrior::StudentT { df, mean, scale } => {
+                    positive.push(("the coefficient prior's degrees of freedom", df));
+                    positive.push(("the coefficient prior's scale", scale));
+                    mean
+                }
+                CoefficientPrior::Horseshoe { expected } => {
+                    positive.push(("the horseshoe's number of real effects", expected));
+                    0.0
+                }
+            };
             require(mean.is_finite(), "the coefficient prior's mean must be a finite number")?;
-            positive.push(("the coefficient prior's standard deviation", sd));
+        }
+        for &prior in self.priors.group_sds.iter().chain(&self.priors.smooth_sds) {
+            match prior {
+                SdPrior::Scaled => {}
+                SdPrior::Exponential { rate } => {
+                    positive.push(("an exponential prior's rate", rate))
+                }
+                SdPrior::HalfNormal { sd } => positive.push(("a half-normal prior's SD", sd)),
+            }
         }
         match self.priors.step {
             StepPrior::Scaled => {}

@@ -1,6 +1,8 @@
 //! Reading new data, with their follow-up, as a fit read its own.
 
-use hazbayes_data::{Dataset, Design, Formula, PrepareOptions, Table, prepare};
+use hazbayes_data::{
+    Dataset, Design, Formula, PrepareOptions, Reading, SubjectEffect, Table, prepare,
+};
 
 use super::CheckOptions;
 use crate::reading::{column_or_own, has_columns};
@@ -25,6 +27,7 @@ pub(super) fn reading(fit: &Fit, table: &Table, options: &CheckOptions) -> Prepa
     PrepareOptions {
         id: column_or_own(&options.id, &own.id, table).map(String::from),
         weights: column_or_own(&options.weights, &own.weights, table).map(String::from),
+        sampling_weights: column_or_own(&None, &own.sampling_weights, table).map(String::from),
         subset: options.subset.clone().or(own_subset),
         no_event: options.no_event.unwrap_or(own.no_event),
         drop_invalid: options.drop_invalid || own.drop_invalid,
@@ -34,11 +37,14 @@ pub(super) fn reading(fit: &Fit, table: &Table, options: &CheckOptions) -> Prepa
 
 impl NewData {
     pub fn read(fit: &Fit, table: &Table, mut options: PrepareOptions) -> Result<Self, Error> {
+        fit.posterior.structure().require_baseline("checks")?;
         let response = response_of(fit);
         let used: Vec<String> = options.columns(&response).into_iter().map(String::from).collect();
         options.ignore_case.retain(|name| used.contains(name));
         options.references.clear();
-        let followed = prepare(table, &response, &options)?;
+        options.subject_effect = SubjectEffect::None;
+        let mut followed = prepare(table, &response, &options)?;
+        followed.account.readings.retain(|read| !matches!(read, Reading::RepeatedEvents { .. }));
 
         let table = table.select(&followed.kept_rows);
         let (complete, dropped) = fit.coding().complete_rows(&table)?;

@@ -1,5 +1,6 @@
 //! Predictions for the rows of a new table.
 
+mod new_levels;
 mod options;
 mod results;
 mod subjects;
@@ -70,7 +71,10 @@ impl Fit {
                     draws.extend(kept.get(case).map(|curve| curve[index].clone()));
                 }
             }
-            Predictions::new(self, &subjects, options, &predictor, predictions, draws)
+            let mut all =
+                Predictions::new(self, &subjects, options, &predictor, predictions, draws)?;
+            all.notes.extend(cases.notes);
+            Ok(all)
         })
     }
 
@@ -115,6 +119,7 @@ struct Cases {
     subjects: Vec<Vec<Profile>>,
     /// Each row of the results, as the table's row from 1 and its case.
     of_row: Vec<(Option<usize>, usize)>,
+    notes: Vec<String>,
 }
 
 impl Cases {
@@ -122,18 +127,28 @@ impl Cases {
         let design = fit.coding().encode(&subjects.table)?;
         let versus = match &options.versus[..] {
             [] => None,
-            values => Some(fit.coding().encode(&with_values(subjects.table.clone(), values)?)?),
+            values => {
+                let table = with_values(subjects.table.clone(), values)?;
+                let design = fit.coding().encode(&table)?;
+                Some((table, design))
+            }
         };
         let against_first = options.contrast.is_some() && versus.is_none();
         Error::unless(
             !against_first || subjects.all.len() > 1,
             "a contrast needs at least two rows or subjects, or a second setting in `versus`",
         )?;
-        let mut cases = Self { subjects: Vec::new(), of_row: Vec::new() };
+        let mut notes = new_levels::notes(fit.coding(), &subjects.table, &design);
+        if let Some((table, design)) = &versus {
+            let mut more = new_levels::notes(fit.coding(), table, design);
+            more.retain(|note| !notes.contains(note));
+            notes.extend(more);
+        }
+        let mut cases = Self { subjects: Vec::new(), of_row: Vec::new(), notes };
         let mut known = HashMap::new();
         for subject in &subjects.all[usize::from(against_first)..] {
             let mut sides = vec![subject.profile(&design)];
-            sides.extend(versus.as_ref().map(|versus| subject.profile(versus)));
+            sides.extend(versus.as_ref().map(|(_, versus)| subject.profile(versus)));
             sides.extend(against_first.then(|| subjects.all[0].profile(&design)));
             let key: Vec<u64> = sides.iter().flat_map(Profile::key).collect();
             let case = *known.entry(key).or_insert_with(|| {

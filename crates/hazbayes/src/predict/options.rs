@@ -77,7 +77,8 @@ impl PredictOptions {
     }
 
     pub(super) fn validate(&self, fit: &Fit) -> Result<(), Error> {
-        let used = fit.coding().columns();
+        fit.posterior.structure().require_baseline("predictions")?;
+        let used = [fit.coding().columns(), fit.coding().group_columns()].concat();
         for (column, _) in self.set.iter().chain(&self.versus) {
             Error::unless(
                 used.contains(&column.as_str()),

@@ -97,7 +97,13 @@ impl Predictions {
         let shown = match &options.id {
             _ if options.standardise => Vec::new(),
             Some(id) => vec![id.as_str()],
-            None => fit.coding().columns(),
+            None => {
+                let (mut shown, given) = (fit.coding().columns(), subjects.table.names());
+                let mut groups = fit.coding().group_columns();
+                groups.retain(|name| given.contains(name) && !shown.contains(name));
+                shown.extend(groups);
+                shown
+            }
         };
         let column = |name: &str| Ok((name.into(), subjects.table.column(name)?.texts()));
         let columns: Vec<(String, Vec<String>)> =

@@ -69,7 +69,10 @@ impl Subjects {
         let has_starts = has_columns(&self.table, fit.formula().entry_columns());
         let id = column_or_own(&options.id, &own.id, &self.table);
         let id = id.filter(|_| has_starts || options.id.is_some());
-        let weights = column_or_own(&options.weights, &own.weights, &self.table);
+        let sampling = column_or_own(&None, &own.sampling_weights, &self.table);
+        let weights = column_or_own(&options.weights, &own.weights, &self.table).into_iter();
+        let weights: Vec<&str> =
+            weights.chain(sampling.filter(|_| options.weights.is_none())).collect();
         if let Some(id) = id {
             let ids = self.table.subjects(id)?;
             self.drop_missing(id, |row| ids[row].is_none())?;
@@ -79,7 +82,7 @@ impl Subjects {
                 })?;
             }
         }
-        if let Some(name) = weights {
+        for name in &weights {
             let weights = self.table.numbers(name)?;
             self.drop_missing(name, |row| weights[row].is_nan())?;
         }
@@ -91,7 +94,7 @@ impl Subjects {
                     .into(),
             );
         }
-        weights.map_or(Ok(()), |name| self.weigh(name))
+        weights.into_iter().try_for_each(|name| self.weigh(name))
     }
 
     fn keep(&mut self, rows: &[usize], dropped: Vec<Dropped>) -> Result<(), Error> {
@@ -124,7 +127,7 @@ impl Subjects {
                 self.fault(row, format!("the weight `{name}` is not a number of at least 0"))
             );
         }
-        self.all.iter_mut().for_each(|subject| subject.weight = weights[subject.row]);
+        self.all.iter_mut().for_each(|subject| subject.weight *= weights[subject.row]);
         self.all.retain(|subject| subject.weight > 0.0);
         Ok(())
     }

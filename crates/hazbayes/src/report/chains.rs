@@ -67,7 +67,11 @@ fn chosen_columns(report: &Report) -> Vec<usize> {
     let (parameters, summaries) = (posterior.parameters(), posterior.summaries());
     let family = |column: usize| match parameters[column] {
         Parameter::Gamma => (0, 0),
-        Parameter::Coefficient(j) | Parameter::Level(j, _) => (1, j),
+        Parameter::Coefficient(j) | Parameter::Level(j, _) => {
+            let spec = &report.structure().spec;
+            (1, spec.smooth_of(j).map_or(j, |smooth| spec.smooths[smooth].start.saturating_sub(1)))
+        }
+        Parameter::GroupSd(term, _) => (0, 1 + term),
         Parameter::LogHazard(..) => (2, 0),
         Parameter::Pieces(j) | Parameter::BaselinePieces(j) => (3, j),
         Parameter::GroupEffect(term, ..) => (5, term),

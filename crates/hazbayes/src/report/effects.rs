@@ -52,14 +52,17 @@ pub(super) fn hazard_ratios(report: &Report) -> Drawn {
 pub(super) fn curves(report: &Report) -> Drawn {
     let edges = report.edges();
     let (figure, rest) = panel_for_each(report.summary.curves.iter(), |curve| {
-        Panel::new(report.follow_up(), "Log hazard ratio, β(t)").layers([
-            Layer::horizontal(0.0),
-            Layer::step_band(&edges, &curve.lower, &curve.upper),
-            Layer::step(&edges, &curve.mean),
-        ])
+        Panel::new(report.follow_up(), format!("{}, β(t)", report.summary.effect_scale()).as_str())
+            .layers([
+                Layer::horizontal(0.0),
+                Layer::step_band(&edges, &curve.lower, &curve.upper),
+                Layer::step(&edges, &curve.mean),
+            ])
     });
-    let caption = "Effects that change with time: the posterior mean of the log hazard ratio, \
-                   with pointwise";
+    let caption = format!(
+        "Effects that change with time: the posterior mean of the {}, with pointwise",
+        report.summary.effect_scale().to_lowercase()
+    );
     Ok((figure, format!("{caption} {} credible bands.{rest}", report.level())))
 }
 

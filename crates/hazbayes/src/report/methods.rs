@@ -51,7 +51,7 @@ fn model(summary: &FitSummary) -> Vec<String> {
     let box_cox = "Box-Cox transformation hazards model, h(t | z)^γ = λ(t)^γ + γβ′z, which is \
                    proportional at γ = 0 and additive at γ = 1, with γ";
     let model = match summary.model.fixed_gamma {
-        _ if !summary.curves.is_empty() => {
+        Some(0.0) if !summary.curves.is_empty() => {
             "Cox model with time-varying coefficients, h(t | z) = λ(t) exp(β(t)′z)".into()
         }
         Some(0.0) => "proportional hazards model, h(t | z) = λ(t) exp(β′z)".into(),
@@ -65,6 +65,10 @@ fn model(summary: &FitSummary) -> Vec<String> {
     };
     if summary.model.strata.len() > 1 {
         baseline += &format!(", and separate in each of {} strata", summary.model.strata.len());
+    }
+    if summary.model.conditional {
+        let strata = summary.model.strata.len();
+        baseline = format!("removed from each of {strata} strata by Cox's partial likelihood");
     }
     let mut sentences =
         vec![format!("We fitted a Bayesian {model}. The baseline hazard λ(t) was {baseline}.")];
@@ -84,7 +88,27 @@ fn model(summary: &FitSummary) -> Vec<String> {
         sentences
             .extend((!names.is_empty()).then(|| format!("Coefficients were {how} for {names}.")));
     }
+    sentences.extend(other_terms(summary));
     sentences
+}
+
+fn other_terms(summary: &FitSummary) -> impl Iterator<Item = String> {
+    let any = |names: String| Some(names).filter(|names| !names.is_empty());
+    let smooths = any(listed(summary.smooths.iter().map(|smooth| smooth.name.clone())));
+    let offsets = any(listed(summary.model.offsets.iter().cloned()));
+    [
+        smooths.map(|names| format!("We used penalised cubic splines for {names}.")),
+        offsets.map(|names| format!("The log hazard had an offset of {names}.")),
+        summary
+            .group_sizes()
+            .map(|sizes| format!("The log hazard had normal random effects for {sizes}.")),
+        summary.adjusted_for().map(|causes| {
+            let causes = causes.replace('`', "");
+            format!("The draws were rescaled to the sandwich covariance, to allow for {causes}.")
+        }),
+    ]
+    .into_iter()
+    .flatten()
 }
 
 fn priors(summary: &FitSummary) -> Vec<String> {
@@ -93,7 +117,7 @@ fn priors(summary: &FitSummary) -> Vec<String> {
         match part {
             "truncation" => sentences.push(format!("They were truncated so that {prior}.")),
             "bounds" => sentences.push(format!("They were bounded, with {prior}.")),
-            "baseline" | "coefficients" | "curves" | "pieces" => {
+            "baseline" | "coefficients" | "other coefficients" | "curves" | "pieces" => {
                 priors.push(format!("for the {part}, {prior}"));
             }
             _ => priors.push(format!("for {part}, {prior}")),

@@ -9,6 +9,7 @@ pub(crate) mod observed;
 mod page;
 mod predicted;
 mod profiles;
+mod terms;
 
 use hazbayes_data::{Dataset, Effect, Table};
 use hazbayes_models::Structure;
@@ -86,11 +87,14 @@ enum Need {
     Coefficient,
     Curve,
     DynamicCurve,
+    Smooth,
+    Group,
     Gamma,
+    Baseline,
     Data,
 }
 
-const KINDS: [Kind; 10] = {
+const KINDS: [Kind; 12] = {
     const fn kind(
         name: &'static str,
         section: &'static str,
@@ -104,9 +108,11 @@ const KINDS: [Kind; 10] = {
         kind("curves", "Effects", Need::Curve, effects::curves),
         kind("jumps", "Effects", Need::DynamicCurve, effects::jumps),
         kind("pieces", "Effects", Need::DynamicCurve, effects::pieces),
+        kind("smooths", "Effects", Need::Smooth, terms::smooths),
+        kind("groups", "Effects", Need::Group, terms::groups),
         kind("gamma", "Effects", Need::Gamma, effects::gamma),
-        kind("survival", "Survival and hazard", Need::Nothing, predicted::survival),
-        kind("hazard", "Survival and hazard", Need::Nothing, predicted::hazard),
+        kind("survival", "Survival and hazard", Need::Baseline, predicted::survival),
+        kind("hazard", "Survival and hazard", Need::Baseline, predicted::hazard),
         kind("observed", "Fit to the data", Need::Data, observed::observed),
         kind("trace", "Convergence", Need::Nothing, chains::trace),
         kind("rank", "Convergence", Need::Nothing, chains::rank),
@@ -123,7 +129,12 @@ impl<'a> Report<'a> {
     pub fn with_data(self, data: &'a Dataset) -> Result<Self, Error> {
         let scales = &self.structure().scales;
         let has_same_shape = data.covariates().len() == scales.covariates()
-            && data.stratum_count() == scales.strata();
+            && data.stratum_count() == self.summary.model.strata.len().max(1)
+            && data
+                .groupings()
+                .iter()
+                .map(|term| (term.level_count(), term.effects()))
+                .eq(scales.groups.iter().map(|term| (term.levels, term.effects())));
         let is_same = has_same_shape && self.fit.was_fitted_to(data);
         Error::unless(is_same, "these are not the data that were fitted")?;
         Ok(Self { data: Some(data), ..self })
@@ -180,6 +191,12 @@ impl<'a> Report<'a> {
             Need::DynamicCurve => {
                 (curves.iter().any(|curve| curve.effect == Effect::Dynamic), "a dynamic effect")
             }
+            Need::Smooth => (!self.summary.smooths.is_empty(), "a term s(x)"),
+            Need::Group => (!self.summary.groups.is_empty(), "a group term, such as (1 | g)"),
+            Need::Baseline | Need::Data if self.summary.model.conditional => {
+                (false, "a baseline hazard, which matched sets lack")
+            }
+            Need::Baseline => (true, ""),
             Need::Gamma => (gamma.is_some(), "gamma to be estimated"),
             Need::Data => (self.data.is_some(), "the data, which a saved fit does not hold"),
         };

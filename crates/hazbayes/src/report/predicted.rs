@@ -100,6 +100,10 @@ fn draw(
         panels.push(blank.clone().layers(bands).layers(lines));
     }
     caption += &subjects.description;
+    let groups = report.fit.coding().groups();
+    if groups.iter().any(|group| report.subjects.is_none_or(|table| !group.is_named_in(table))) {
+        caption += " The curves are for a new group: they average over the groups' effects.";
+    }
     if negative_draws > 0 {
         caption += &format!(
             " A negative hazard was taken as zero in up to {negative_draws} of {} draws.",

@@ -1,19 +1,26 @@
 //! What a fit says, as numbers for programs and as words for people.
 
+mod dependence;
 mod gamma;
+mod groups;
 mod notes;
 mod priors;
 mod reference;
+mod smooths;
 mod text;
 mod verdict;
 
+use std::collections::HashSet;
+
 pub use gamma::GammaSummary;
+pub use groups::{Correlation, GroupSummary, LevelEffect};
 use hazbayes_data::{Account, Effect, Rounding, Ties};
 use hazbayes_mcmc::{Summary, mcse_mean};
 use hazbayes_models::{Constraint, Criteria, Parameter, Power, Priors, Sampler, Structure};
 pub(crate) use notes::{describe, pareto_note};
 pub use reference::{ReferenceEffect, ReferenceEffects};
 use serde::Serialize;
+pub use smooths::SmoothSummary;
 pub(crate) use verdict::convergence_for_methods;
 
 use crate::Fit;
@@ -46,6 +53,10 @@ pub struct FitSummary {
     pub coefficients: Vec<Coefficient>,
     /// The effects that change with time.
     pub curves: Vec<Curve>,
+    /// The effects of `s(x)`.
+    pub smooths: Vec<SmoothSummary>,
+    /// Each effect of each group term.
+    pub groups: Vec<GroupSummary>,
     /// The probability of each statement that was asked about.
     pub hypotheses: Vec<crate::Hypothesis>,
     /// How much the prior drives each constant effect.
@@ -59,7 +70,7 @@ pub struct FitSummary {
     /// LPML, DIC, WAIC and PSIS-LOO, if they were asked for. Pointwise values are left out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub criteria: Option<Criteria>,
-    /// Each stratum's baseline.
+    /// Each stratum's baseline, with no offset and no group effects; none for matched sets.
     pub baselines: Vec<Baseline>,
     /// What was read, in detail.
     pub data: Account,
@@ -128,7 +139,7 @@ pub struct Coefficient {
     pub hazard_ratio: Option<Interval>,
 }
 
-/// An effect that changes with time: a log hazard ratio in each interval.
+/// An effect that changes with time: a coefficient in each interval.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Curve {
     /// The covariate.
@@ -189,6 +200,10 @@ pub struct ModelSummary {
     pub priors_in_words: Vec<String>,
     /// Each stratum's name; empty without strata.
     pub strata: Vec<String>,
+    /// Whether the strata's baselines were conditioned away, as for matched sets.
+    pub conditional: bool,
+    /// What is added to the log hazard.
+    pub offsets: Vec<String>,
     /// The earliest entry.
     pub first_entry: f64,
     /// The last finite time.
@@ -206,10 +221,10 @@ pub struct ModelSummary {
 impl Fit {
     /// The summary. It costs little, since the draws are summarised as they are sampled.
     pub fn summary(&self) -> FitSummary {
-        let Structure { spec, grid, .. } = self.posterior.structure();
+        let Structure { spec, grid, conditional, .. } = self.posterior.structure();
         let proportional = spec.gamma == Power::Fixed(0.0);
         let (mut coefficients, mut curves) = (Vec::new(), Vec::new());
-        for (j, name) in self.names().into_iter().enumerate() {
+        for (j, name) in self.plain_terms() {
             if spec.effect(j) == Effect::Constant {
                 let summary = self.posterior.coefficient_summary(j, 0);
                 let hazard_ratio = proportional.then(|| Interval::exponentiating(summary));
@@ -229,12 +244,14 @@ impl Fit {
             events: account.events,
             ties: self.ties(),
             rounding: self.record.rounding,
-            cuts: grid.cuts().to_vec(),
+            cuts: if *conditional { Vec::new() } else { grid.cuts().to_vec() },
             converged: self.converged(),
             verdict: verdict::verdict(self),
             level: self.posterior.level(),
             coefficients,
             curves,
+            smooths: self.smooths(),
+            groups: self.groups(),
             hypotheses: self.record.hypotheses.clone(),
             prior_sensitivity: self.prior_sensitivity(),
             gamma: GammaSummary::of(self),
@@ -245,8 +262,20 @@ impl Fit {
             model: self.model_summary(),
             notes: Vec::new(),
         };
+        if *conditional {
+            // A matched set with no event simply drops out of the likelihood.
+            let strata: HashSet<&String> = summary.model.strata.iter().collect();
+            summary.data.levels_without_events.retain(|name| !strata.contains(name));
+        }
         summary.notes = notes::notes(self, &summary);
         summary
+    }
+
+    /// The place and name of each covariate that is not part of a smooth.
+    pub(crate) fn plain_terms(&self) -> impl Iterator<Item = (usize, String)> {
+        let smooths = self.coding().smooths();
+        let is_plain = move |j: &usize| !smooths.iter().any(|smooth| smooth.columns.contains(j));
+        self.names().into_iter().enumerate().filter(move |(j, _)| is_plain(j))
     }
 
     fn curve(&self, j: usize, name: String) -> Curve {
@@ -279,7 +308,9 @@ impl Fit {
 
     fn baselines(&self) -> Vec<Baseline> {
         let Structure { grid, scales, .. } = self.posterior.structure();
-        let first = self.posterior.column_of(Parameter::LogHazard(0, 0)).unwrap_or_default();
+        let Some(first) = self.posterior.column_of(Parameter::LogHazard(0, 0)) else {
+            return Vec::new();
+        };
         let strata = self.posterior.summaries()[first..].chunks(grid.intervals());
         let mut names = self.coding().stratum_names().into_iter();
         let baseline = |cells: &[Summary]| {
@@ -296,14 +327,16 @@ impl Fit {
     }
 
     fn model_summary(&self) -> ModelSummary {
-        let Structure { spec, scales, .. } = self.posterior.structure();
+        let Structure { spec, scales, conditional, .. } = self.posterior.structure();
         ModelSummary {
             title: text::title(spec),
             fixed_gamma: if let Power::Fixed(gamma) = spec.gamma { Some(gamma) } else { None },
             constraint: spec.constraint,
             priors: spec.priors.clone(),
-            priors_in_words: priors::in_words(self.posterior.structure(), &self.names()),
+            priors_in_words: priors::in_words(self.posterior.structure(), self.coding()),
             strata: self.coding().stratum_names(),
+            conditional: *conditional,
+            offsets: self.coding().offsets().into_iter().map(String::from).collect(),
             first_entry: scales.first_entry,
             last_time: scales.last_time,
             sampler: self.sampling().sampler,

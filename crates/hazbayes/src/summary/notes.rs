@@ -13,16 +13,24 @@ pub(crate) fn describe(fit: &Fit, parameter: Parameter) -> String {
         Some(name) => format!("the baseline of {name}"),
         None => "the baseline".into(),
     };
+    let group = |term: usize, effect: usize| {
+        let group = &fit.coding().groups()[term];
+        format!("({} | {})", group.effects[effect], group.name)
+    };
     match parameter {
         Parameter::Coefficient(j) => format!("`{}`", names[j]),
         Parameter::Level(j, k) => format!("`{}` in interval {}", names[j], k + 1),
         Parameter::LogHazard(s, k) => format!("{} in interval {}", baseline(s), k + 1),
         Parameter::Gamma => "gamma".into(),
-        Parameter::SmoothSd(_) => "a smooth's SD".into(),
+        Parameter::SmoothSd(i) => format!("the SD of s({})", fit.coding().smooths()[i].name),
         Parameter::HorseshoeScale => "the horseshoe's scale".into(),
-        Parameter::GroupSd(..) => "a group's SD".into(),
-        Parameter::GroupCorrelation(..) => "a group's correlation".into(),
-        Parameter::GroupEffect(..) => "a level's effect".into(),
+        Parameter::GroupSd(term, effect) => format!("the SD of {}", group(term, effect)),
+        Parameter::GroupCorrelation(term, a, b) => {
+            format!("the correlation of {} and {}", group(term, a), group(term, b))
+        }
+        Parameter::GroupEffect(term, effect, level) => {
+            format!("level {} of {}", level + 1, group(term, effect))
+        }
         Parameter::BaselineSd => "the baseline's step size".into(),
         Parameter::StepVariance(j) => format!("the step variance of `{}`", names[j]),
         Parameter::Pieces(j) => format!("the number of pieces of `{}`", names[j]),
@@ -33,12 +41,15 @@ pub(crate) fn describe(fit: &Fit, parameter: Parameter) -> String {
 pub(super) fn notes(fit: &Fit, summary: &FitSummary) -> Vec<String> {
     let mut notes = summary.data.notes();
     notes.extend_from_slice(&fit.record.cautions);
+    notes.extend(summary.dependence_notes());
     notes.extend(summary.rounding.as_ref().and_then(ties::note));
     let names = fit.names();
     notes
         .extend(fit.record.constrained.iter().filter_map(|held| held.note(&fit.posterior, &names)));
     let intervals = summary.cuts.len() + 1;
-    if let Some(asked) = fit.record.intervals_asked.filter(|&asked| asked > intervals) {
+    if let Some(asked) =
+        fit.record.intervals_asked.filter(|&asked| asked > intervals && !summary.model.conditional)
+    {
         notes.push(format!(
             "The event times allow only {} of the {asked} asked for.",
             counted(intervals, "interval")

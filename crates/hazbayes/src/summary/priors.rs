@@ -1,24 +1,25 @@
 //! The priors in words, with their numbers in the user's units.
 
-use hazbayes_data::Effect;
+use hazbayes_data::{Coding, Effect};
 use hazbayes_models::{
     BASELINE_CHANGE_MEAN, BASELINE_JUMP_VARIANCE, BASELINE_LEVEL_SD, BaselinePrior, Bounds,
-    COEFFICIENT_SD, CoefficientPrior, Constraint, DRIFT_VARIANCE, JUMP_VARIANCE, PiecesPrior,
-    Power, SHARED_SHAPE_SD, Scales, StepPrior, Structure,
+    COEFFICIENT_SD, CoefficientPrior, Constraint, DRIFT_VARIANCE, GROUP_SD_MEAN, HORSESHOE_SLAB_SD,
+    JUMP_VARIANCE, PiecesPrior, Power, SHARED_SHAPE_SD, SMOOTH_SD_MEAN, Scales, SdPrior, StepPrior,
+    Structure,
 };
 use nalgebra::DMatrix;
 
 use crate::format::{estimate, listed, plain};
 
 /// One line for each part of the model, starting with the part's name.
-pub(super) fn in_words(structure: &Structure, names: &[String]) -> Vec<String> {
-    let spec = &structure.spec;
+pub(super) fn in_words(structure: &Structure, coding: &Coding) -> Vec<String> {
+    let (spec, names) = (&structure.spec, &coding.names());
     let has = |effect| (0..names.len()).any(|j| spec.effect(j) == effect);
     let sds = default_sds(&structure.scales);
-    let mut lines = vec![format!("baseline: {}", baseline(structure))];
-    if has(Effect::Constant) {
-        lines.push(format!("coefficients: {}", coefficients(structure, names, &sds)));
-    }
+    let mut lines = Vec::new();
+    lines.extend((!structure.conditional).then(|| format!("baseline: {}", baseline(structure))));
+    lines.extend(coefficients(structure, names, &sds));
+    lines.extend(spreads(structure, coding));
     if let Some(chosen) = spec.priors.conditional_marginal {
         lines.push(format!(
             "{}: truncated and normalised given the other parameters",
@@ -86,21 +87,81 @@ fn baseline(structure: &Structure) -> String {
     }
 }
 
-fn coefficients(
-    Structure { spec, scales, .. }: &Structure,
-    names: &[String],
-    sds: &[f64],
-) -> String {
-    if let CoefficientPrior::Normal { mean, sd } = spec.priors.coefficients {
-        return format!("normal(mean {}, SD {})", plain(mean), plain(sd));
+/// A line for the coefficients that share a prior, and one for each that has its own.
+fn coefficients(structure: &Structure, names: &[String], sds: &[f64]) -> Vec<String> {
+    let Structure { spec, scales, .. } = structure;
+    let (unit, times) = coefficient_unit(structure);
+    let words = |prior: CoefficientPrior, covered: &[usize]| match prior {
+        CoefficientPrior::Normal { mean, sd } => {
+            format!("normal(mean {}, SD {})", plain(mean), plain(sd))
+        }
+        CoefficientPrior::StudentT { df, mean, scale } => {
+            format!("student_t(df {}, mean {}, scale {})", plain(df), plain(mean), plain(scale))
+        }
+        CoefficientPrior::Horseshoe { expected } => format!(
+            "the regularised horseshoe, expecting about {} of {} to matter. For one SD of a \
+             covariate, a large effect has SD {}{times}",
+            plain(expected),
+            covered.len(),
+            estimate(unit * HORSESHOE_SLAB_SD)
+        ),
+        _ => {
+            let each =
+                covered.iter().map(|&j| format!("{} for {}", estimate(unit * sds[j]), names[j]));
+            format!("normal with mean 0 and SD {}{times}", listed(each))
+        }
+    };
+    let has_own = |j: &usize| matches!(spec.priors.single_coefficients.get(*j), Some(Some(_)));
+    let constant = (0..scales.covariates()).filter(|&j| spec.coefficient_prior(j).is_some());
+    let (own, shared): (Vec<usize>, Vec<usize>) = constant.partition(has_own);
+    let others = if own.is_empty() { "" } else { "other " };
+    let line =
+        |&j: &usize| Some(format!("{}: {}", names[j], words(spec.coefficient_prior(j)?, &[j])));
+    let mut lines: Vec<String> = own.iter().filter_map(line).collect();
+    if !shared.is_empty() {
+        lines.push(format!("{others}coefficients: {}", words(spec.priors.coefficients, &shared)));
     }
-    let (unit, times) = match spec.gamma {
+    lines
+}
+
+/// The scale of a coefficient, `r^γ`: as a number, or else in words when γ is estimated.
+fn coefficient_unit(Structure { spec, scales, .. }: &Structure) -> (f64, String) {
+    match spec.gamma {
         Power::Fixed(gamma) => (scales.rate.powf(gamma), String::new()),
         Power::Estimate => (1.0, format!(", times {}^gamma", estimate(scales.rate))),
+    }
+}
+
+/// A line for each smooth and each group term.
+fn spreads(structure: &Structure, coding: &Coding) -> Vec<String> {
+    let Structure { spec, scales, .. } = structure;
+    let words = |priors: &[SdPrior], index: usize, default: String| match priors.get(index) {
+        Some(&SdPrior::Exponential { rate }) => format!("exponential(rate {})", plain(rate)),
+        Some(&SdPrior::HalfNormal { sd }) => format!("half_normal(SD {})", plain(sd)),
+        _ => default,
     };
-    let constant = (0..names.len()).filter(|&j| spec.effect(j) == Effect::Constant);
-    let each = constant.map(|j| format!("{} for {}", estimate(unit * sds[j]), names[j]));
-    format!("normal with mean 0 and SD {}{times}", listed(each))
+    let exponential = |mean: f64| format!("exponential(mean {})", estimate(mean));
+    let (mut lines, (unit, times)) = (Vec::new(), coefficient_unit(structure));
+    for (index, smooth) in coding.smooths().iter().enumerate() {
+        let sd = words(&spec.priors.smooth_sds, index, exponential(unit * SMOOTH_SD_MEAN) + &times);
+        lines.push(format!("s({}): a line, plus a cubic spline whose SD is {sd}", smooth.name));
+    }
+    for (index, (group, shape)) in coding.groups().iter().zip(&scales.groups).enumerate() {
+        let units = shape.has_intercept.then_some(1.0).into_iter();
+        let units = units.chain(shape.slopes.iter().map(|&(_, sd)| sd));
+        let each = group.effects.iter().zip(units).map(|(effect, unit)| {
+            let sd = words(&spec.priors.group_sds, index, exponential(GROUP_SD_MEAN / unit));
+            match effect.as_str() {
+                _ if shape.effects() == 1 => sd,
+                "1" => format!("{sd} for the intercept at the mean covariates"),
+                slope => format!("{sd} for {slope}"),
+            }
+        });
+        let correlation = if shape.effects() > 1 { ", and correlations LKJ(2)" } else { "" };
+        let (effects, name) = (group.effects.join(" + "), &group.name);
+        lines.push(format!("({effects} | {name}): normal, with SD {}{correlation}", listed(each)));
+    }
+    lines
 }
 
 /// Each coefficient's default prior SD at γ = 0.

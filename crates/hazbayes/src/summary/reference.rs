@@ -70,8 +70,7 @@ impl Fit {
                 negative_draws: ratio.negative_draws,
             })
         };
-        let effects: Vec<_> =
-            self.names().into_iter().enumerate().map(effect).collect::<Option<_>>()?;
+        let effects: Vec<_> = self.plain_terms().map(effect).collect::<Option<_>>()?;
         let stratum = self.coding().stratum_names().into_iter().next();
         (!effects.is_empty()).then_some(ReferenceEffects { time, stratum, effects })
     }

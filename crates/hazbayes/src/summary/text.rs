@@ -15,19 +15,20 @@ use crate::{
 const MOST_CURVE_ROWS: usize = 16;
 const LABEL_WIDTH: usize = 10;
 /// Stands in a header until the level is known.
-const INTERVAL: &str = "interval";
-const STATISTICS: [&str; 7] = ["mean", "sd", INTERVAL, "R-hat", "bulk ESS", "tail ESS", "MCSE"];
+pub(super) const INTERVAL: &str = "interval";
+pub(super) const STATISTICS: [&str; 7] =
+    ["mean", "sd", INTERVAL, "R-hat", "bulk ESS", "tail ESS", "MCSE"];
 
 pub(super) fn title(spec: &ModelSpec) -> String {
-    match spec.gamma {
-        _ if spec.effects.iter().any(|&effect| effect != Effect::Constant) => {
-            "Cox model with effects that change with time".into()
-        }
+    let changes = spec.effects.iter().any(|&effect| effect != Effect::Constant);
+    let model = match spec.gamma {
+        Power::Fixed(0.0) if changes => "Cox model".into(),
         Power::Fixed(0.0) => "Proportional hazards model (gamma = 0)".into(),
         Power::Fixed(1.0) => "Additive hazards model (gamma = 1)".into(),
         Power::Fixed(gamma) => format!("Box-Cox hazards model (gamma = {})", plain(gamma)),
         Power::Estimate => "Box-Cox hazards model (gamma estimated)".into(),
-    }
+    };
+    if changes { model + " with effects that change with time" } else { model }
 }
 
 impl Results for FitSummary {
@@ -60,12 +61,21 @@ impl FitSummary {
             plain(model.last_time),
             counted(self.cuts.len() + 1, "interval")
         );
-        if !self.cuts.is_empty() {
+        if model.conditional {
+            time = format!(
+                "{} to {}, with no baseline",
+                plain(model.first_entry),
+                plain(model.last_time)
+            );
+        } else if !self.cuts.is_empty() {
             time += &format!(" cut at {}", listed(self.cuts.iter().copied().map(plain)));
         }
         let by = if model.sampler == Sampler::Arms { " by ARMS" } else { "" };
         let (chains, draws) = (counted(model.chains, "chain"), counted(model.draws, "draw"));
         let mut overview = vec![("Formula", vec![self.formula.clone()]), ("Data", self.counts())];
+        overview.extend(self.group_sizes().map(|sizes| ("Groups", vec![sizes])));
+        overview
+            .extend(self.adjusted_for().map(|causes| ("Adjusted", vec![format!("for {causes}")])));
         if self.data.exact > 0 {
             overview.push(("Ties", vec![ties::in_words(self.rounding.as_ref())]));
         }
@@ -119,6 +129,9 @@ impl FitSummary {
                 tables.push(("Hazard ratios, for one unit of each term".into(), ratios));
             }
         }
+        let is_proportional = self.model.fixed_gamma == Some(0.0);
+        tables.extend(self.smooths.iter().map(|smooth| smooth.table(is_proportional)));
+        tables.extend(super::groups::tables(&self.groups));
         tables.extend(self.reference_effects.as_ref().map(reference_table));
         tables.extend(self.gamma.iter().flat_map(gamma_tables));
         tables.extend(self.curves.iter().map(|curve| self.curve_table(curve)));
@@ -129,10 +142,19 @@ impl FitSummary {
         tables
     }
 
+    /// What a coefficient is, for a heading.
+    pub(crate) fn effect_scale(&self) -> &'static str {
+        match self.model.fixed_gamma {
+            Some(0.0) => "Log hazard ratio",
+            Some(1.0) => "Hazard difference",
+            _ => "Coefficient",
+        }
+    }
+
     fn curve_table(&self, curve: &Curve) -> (String, Table) {
         let (intervals, dynamic) = (curve.mean.len(), curve.effect == Effect::Dynamic);
         let shown = intervals.min(MOST_CURVE_ROWS);
-        let mut title = format!("Log hazard ratio of {} over time", curve.name);
+        let mut title = format!("{} of {} over time", self.effect_scale(), curve.name);
         if shown < intervals {
             title += &format!(", in {shown} of the {intervals} intervals");
         }
@@ -142,9 +164,10 @@ impl FitSummary {
                 curve.constant_probability, curve.mean_pieces
             );
         }
-        let header = ["from", "to", "mean", "sd", INTERVAL, "hazard ratio"];
-        let mut table =
-            Table::new(header.into_iter().chain(dynamic.then_some("jumps since last row")));
+        let is_proportional = self.model.fixed_gamma == Some(0.0);
+        let header = ["from", "to", "mean", "sd", INTERVAL].into_iter();
+        let header = header.chain(is_proportional.then_some("hazard ratio"));
+        let mut table = Table::new(header.chain(dynamic.then_some("jumps since last row")));
         let mut previous = 0;
         for k in (0..shown).map(|row| row * (intervals - 1) / (shown - 1).max(1)) {
             let jumps = curve.jump_probability[previous..k].iter().sum::<f64>();
@@ -154,9 +177,10 @@ impl FitSummary {
                 estimate(curve.mean[k]),
                 estimate(curve.sd[k]),
                 interval(curve.lower[k], curve.upper[k]),
-                estimate(curve.mean[k].exp()),
             ];
-            table.push(cells.into_iter().chain((dynamic && k > 0).then(|| fixed(jumps, 2))));
+            let cells =
+                cells.into_iter().chain(is_proportional.then(|| estimate(curve.mean[k].exp())));
+            table.push(cells.chain((dynamic && k > 0).then(|| fixed(jumps, 2))));
             previous = k;
         }
         (title, table)
@@ -169,7 +193,7 @@ impl Interval {
     }
 }
 
-fn statistics(of: &Statistics) -> [String; 7] {
+pub(super) fn statistics(of: &Statistics) -> [String; 7] {
     [
         estimate(of.mean),
         estimate(of.sd),

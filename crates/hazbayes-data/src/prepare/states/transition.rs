@@ -68,7 +68,7 @@ impl Stays {
         data.dataset = select(&data.dataset, &rows);
         data.kept_rows = rows.iter().map(|&row| data.kept_rows[row]).collect();
 
-        let aliased = collinear::aliased_in(&data.dataset);
+        let aliased = collinear::aliased_in(&data.dataset, &data.coding, options);
         let names: Vec<String> = aliased.iter().map(|&column| data.names[column].clone()).collect();
         data.remove_columns(&aliased);
         let account = &mut data.account;
