@@ -2,14 +2,10 @@
 
 use std::borrow::Cow;
 
-use hazbayes::{
-    Dataset, Error, FitOptions, Formula, Monitor, PredictOptions, Prediction, Report, Results,
-    Settings, prepare,
-};
+use hazbayes::{Error, FitOptions, Formula, Monitor, Prepared, Report, Results, Settings, prepare};
 use pyo3::prelude::*;
 use pyo3::types::PyByteArray;
 
-use crate::errors::exception;
 use crate::frame::{Frame, buffer};
 use crate::worker;
 
@@ -18,9 +14,9 @@ type Draws<'py> = (String, &'static str, Vec<usize>, Bound<'py, PyByteArray>);
 
 #[pyclass(frozen, module = "hazbayes._native")]
 pub(crate) struct Fit {
-    fit: hazbayes::Fit,
-    /// Kept for the criteria and the `observed` plot, and never saved.
-    data: Option<Dataset>,
+    pub(crate) fit: hazbayes::Fit,
+    /// Kept for checks, the criteria and the `observed` plot, and never saved.
+    data: Option<Prepared>,
 }
 
 #[pymethods]
@@ -40,7 +36,7 @@ impl Fit {
             let data = prepare(&table, &formula, &options.data)?;
             drop(table);
             let fit = hazbayes::Fit::new(&data, &formula, &options, monitor)?;
-            Ok(Self { fit, data: Some(data.dataset) })
+            Ok(Self { fit, data: Some(data) })
         })
     }
 
@@ -71,23 +67,14 @@ impl Fit {
         worker::run(py, |_| Ok(self.report(None)?.summary_html()))
     }
 
+    /// The name that each of `draws` has when coefficients go by their own.
+    fn draw_labels(&self) -> Vec<String> {
+        self.fit.draw_labels()
+    }
+
     fn draws<'py>(&self, py: Python<'py>) -> PyResult<Vec<Draws<'py>>> {
         let draws = worker::run(py, |_| Ok(self.fit.draws()))?.into_iter();
         draws.map(|d| Ok((d.name(), d.variable, d.index, buffer(py, &d.values)?))).collect()
-    }
-
-    /// The title, the notes, and a row of numbers for each prediction.
-    fn predict<'py>(
-        &self,
-        py: Python<'py>,
-        frame: Option<Frame>,
-        options: &str,
-    ) -> PyResult<(String, Vec<String>, Bound<'py, PyByteArray>)> {
-        let options = PredictOptions::from_json(options).map_err(exception)?;
-        let table = frame.map(|frame| frame.to_table(&options.columns(&self.fit))).transpose()?;
-        let all = worker::run(py, |monitor| self.fit.predict(table.as_ref(), &options, monitor))?;
-        let numbers: Vec<f64> = all.predictions.iter().flat_map(numbers).collect();
-        Ok((all.title, all.notes, buffer(py, &numbers)?))
     }
 
     fn plot_names(&self, py: Python) -> PyResult<Vec<&'static str>> {
@@ -127,18 +114,24 @@ impl Fit {
         monitor: &dyn Monitor,
     ) -> Result<Cow<'_, hazbayes::Fit>, Error> {
         Ok(match (self.fit.criteria(), &self.data) {
-            (None, Some(data)) => Cow::Owned(self.fit.clone().with_criteria(data, monitor)?),
+            (None, Some(data)) => {
+                Cow::Owned(self.fit.clone().with_criteria(&data.dataset, monitor)?)
+            }
             _ => Cow::Borrowed(&self.fit),
         })
     }
 
-    fn report(&self, given: Option<f64>) -> Result<Report<'_>, Error> {
-        self.data.iter().try_fold(Report::new(&self.fit), Report::with_data)?.given(given)
+    pub(crate) fn data(&self) -> Result<&Prepared, Error> {
+        let lacking =
+            || Error::Invalid("this needs the data, which a saved fit does not hold".into());
+        self.data.as_ref().ok_or_else(lacking)
     }
-}
 
-/// In the order of the Python side's `COLUMNS`, with NaN where there is no row or time.
-fn numbers(p: &Prediction) -> [f64; 7] {
-    let (row, time) = (p.row.map_or(f64::NAN, |row| row as f64), p.time.unwrap_or(f64::NAN));
-    [row, time, p.mean, p.lower, p.upper, p.extrapolated.into(), p.negative_draws as f64]
+    fn report(&self, given: Option<f64>) -> Result<Report<'_>, Error> {
+        self.data
+            .iter()
+            .map(|data| &data.dataset)
+            .try_fold(Report::new(&self.fit), Report::with_data)?
+            .given(given)
+    }
 }

@@ -1,6 +1,6 @@
 //! Tables from data frames, and arrays back.
 
-use hazbayes::{Column, Table};
+use hazbayes::{Column, Fit, Table};
 use pyo3::buffer::PyBuffer;
 use pyo3::prelude::*;
 use pyo3::types::PyByteArray;
@@ -26,6 +26,17 @@ enum Cells {
 }
 
 impl Frame<'_> {
+    /// Converts the `wanted` columns, and those of the fit's own that the frame has.
+    pub(crate) fn to_table_for<'a>(
+        &self,
+        fit: &'a Fit,
+        mut wanted: Vec<&'a str>,
+    ) -> PyResult<Table> {
+        let is_here = |column: &&str| self.names.iter().any(|name| name == column);
+        wanted.extend(fit.data_columns().into_iter().filter(is_here));
+        self.to_table(&wanted)
+    }
+
     /// Converts only the `wanted` columns, so that the others cost nothing and cannot fail.
     pub(crate) fn to_table(&self, wanted: &[&str]) -> PyResult<Table> {
         let has_all = wanted.iter().all(|wanted| self.names.iter().any(|name| name == wanted));

@@ -3,6 +3,8 @@
 mod errors;
 mod fit;
 mod frame;
+mod predictions;
+mod questions;
 mod worker;
 
 use pyo3::prelude::*;
@@ -12,13 +14,17 @@ mod _native {
     use std::ffi::OsString;
     use std::path::PathBuf;
 
-    use hazbayes::{FitOptions, Output, PredictOptions, Results, Settings};
+    use hazbayes::{CheckOptions, FitOptions, Output, PredictOptions, Results, Settings};
     use pyo3::prelude::*;
 
     #[pymodule_export]
     use crate::errors::InputError;
     #[pymodule_export]
     use crate::fit::Fit;
+    #[pymodule_export]
+    use crate::predictions::predict;
+    #[pymodule_export]
+    use crate::questions::{check, log_lik, pool, summarise};
     use crate::worker;
 
     #[pymodule_export]
@@ -42,13 +48,19 @@ mod _native {
         examples.map(|e| [e.name, e.description, e.credit, e.formula, e.csv]).collect()
     }
 
-    /// The names of a fit's options, and of a prediction's.
+    /// The names of the options of a fit, of a prediction and of a check.
     #[pyfunction]
-    fn option_names() -> [Vec<&'static str>; 2] {
+    fn option_names() -> [Vec<&'static str>; 3] {
         fn names<T: Settings>() -> Vec<&'static str> {
             T::ALL.iter().map(|setting| setting.name).collect()
         }
-        [names::<FitOptions>(), names::<PredictOptions>()]
+        [names::<FitOptions>(), names::<PredictOptions>(), names::<CheckOptions>()]
+    }
+
+    /// A column's name as a formula must spell it.
+    #[pyfunction]
+    fn quote_name(name: &str) -> String {
+        hazbayes::quote_name(name)
     }
 
     /// Writes a file so that it is either whole or as it was.

@@ -56,7 +56,7 @@ def test_an_error_has_the_same_words(command, channing):
 
 
 def test_every_option_of_the_command_is_typed():
-    typed = [hazbayes.FitOptions, hazbayes.PredictOptions]
+    typed = [hazbayes.FitOptions, hazbayes.PredictOptions, hazbayes.CheckOptions]
     for options, names in zip(typed, _native.option_names(), strict=True):
         assert set(options.__annotations__) == {name.replace("-", "_") for name in names}
 

@@ -25,9 +25,13 @@ compare_fits <- function(...) {
   data.frame(ranked, row.names = "name")
 }
 
+# The most draws that the criteria use.
+nominal_draws <- 4000
+
 # The library's own PSIS-LOO in the form of loo::loo(). It never stores the draws-by-subjects
 # matrix of log-likelihoods, so what only that matrix could give is NA.
-loo_of_fit <- function(x, ...) {
+loo_of_fit <- function(x, cores = 1, ...) {
+  refuse_dots(...)
   x <- with_criteria(x)
   subjects <- checked(.Call(C_pointwise, x$bytes))
   criteria <- x$summary$criteria
@@ -43,8 +47,32 @@ loo_of_fit <- function(x, ...) {
   diagnostics <- list(pareto_k = pareto_k, n_eff = rep(NA_real_, length(elpd)))
   structure(
     list(estimates = estimates, pointwise = pointwise, diagnostics = diagnostics),
-    dims = c(criteria$draws, length(elpd)),
+    # loo weighs only models of equal dimensions, though it needs no more than equal subjects.
+    dims = c(nominal_draws, length(elpd)),
+    draws = criteria$draws,
     yhash = format(subjects$fingerprint, scientific = FALSE),
-    class = c("psis_loo", "importance_sampling_loo", "loo")
+    class = c("hazbayes_loo", "psis_loo", "importance_sampling_loo", "loo")
   )
+}
+
+print_loo_size <- function(x, ...) {
+  cat("Computed from", attr(x, "draws"), "draws and", dim(x)[2], "subjects\n")
+}
+
+log_lik <- function(object, ...) {
+  UseMethod("log_lik")
+}
+
+# Attaching this package masks rstantools' generic, which other packages' fits need.
+log_lik.default <- function(object, ...) {
+  if (!isNamespaceLoaded("rstantools")) require_fit(object, "object")
+  # From this namespace, that generic would find this very method again.
+  do.call(rstantools::log_lik, list(object, ...), envir = globalenv())
+}
+
+log_lik.hazbayes <- function(object, ...) {
+  refuse_dots(...)
+  problem <- require_problem(object, "fit it again")
+  values <- checked(.Call(C_log_likelihoods, object$bytes, problem))
+  matrix(values, nrow = object$summary$model$chains * object$summary$model$draws)
 }

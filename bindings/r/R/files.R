@@ -19,6 +19,11 @@ load_fit <- function(file) {
 }
 
 save_report <- function(fit, file, newdata = NULL, given = NULL) {
+  if (inherits(fit, "hazbayes_checks")) {
+    if (!is.null(newdata) || !is.null(given)) abort("give `newdata` and `given` to check_fit()")
+    checked(.Call(C_text_save, fit$html, as_path(file)))
+    return(invisible(file))
+  }
   require_fit(fit, "fit")
   view <- report_view(fit, newdata, substitute(newdata), given)
   checked(.Call(C_report_save, fit$bytes, view, as_path(file)))

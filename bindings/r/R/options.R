@@ -1,6 +1,6 @@
 # Options by name. The library parses and checks them, as it does for the command.
 
-hazbayes_options <- function(of = c("fit", "predict")) {
+hazbayes_options <- function(of = c("fit", "predict", "check", "summary")) {
   options <- records_as_frame(.Call(C_catalogue)[[match.arg(of)]], c("name", "repeats", "help"))
   options$name <- chartr("-", "_", options$name)
   options
@@ -28,10 +28,13 @@ as_settings <- function(options, of) {
   if (!all_named(options)) {
     abort("every option needs a name; hazbayes_options(\"", of, "\") lists them")
   }
-  known <- hazbayes_options(of)
+  known <- records_as_frame(.Call(C_catalogue)[[of]], c("name", "value", "repeats"))
   setting <- function(value, name) {
-    if (chartr(".", "_", name) %in% known$name[known$repeats]) {
+    option <- known[known$name == chartr("._", "--", name), ]
+    if (any(grepl("=", option$value, fixed = TRUE))) {
       as_pairs(value, name)
+    } else if (any(option$repeats)) {
+      lapply(unname(value), as_setting, name)
     } else {
       as_setting(value, name)
     }

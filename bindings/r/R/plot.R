@@ -7,7 +7,12 @@ plot.hazbayes <- function(x, type = NULL, newdata = NULL, given = NULL, ...) {
   type <- type %||% default_plot(x$summary, newdata)
   if (!is.character(type) || length(type) != 1) abort("`type` must be the name of one plot")
   view <- report_view(x, newdata, substitute(newdata), given)
-  plot <- checked(.Call(C_plot_sketch, x$bytes, view, type))
+  caption <- draw_plot(checked(.Call(C_plot_sketch, x$bytes, view, type)), ...)
+  if (is.null(newdata) && type %in% c("survival", "hazard")) tell_of_shared_inputs(x)
+  invisible(caption)
+}
+
+draw_plot <- function(plot, ...) {
   panels <- rapply(plot$figure$panels, spell_symbols, "character", how = "replace")
   if (length(panels) > 1) {
     columns <- plot$figure$columns
@@ -15,7 +20,6 @@ plot.hazbayes <- function(x, type = NULL, newdata = NULL, given = NULL, ...) {
     on.exit(graphics::par(old))
   }
   for (panel in panels) draw_panel(panel, crowded = length(panels) > 1, ...)
-  if (is.null(newdata) && type %in% c("survival", "hazard")) tell_of_shared_inputs(x)
   invisible(plot$caption)
 }
 

@@ -5,7 +5,10 @@ print.hazbayes <- function(x, ...) {
   invisible(x)
 }
 
-summary.hazbayes <- function(object, ...) {
+summary.hazbayes <- function(object, level = NULL, hypothesis = NULL, ...) {
+  refuse_dots(...)
+  options <- as_settings(list(level = level, hypothesis = hypothesis), "summary")
+  if (length(options) > 0) object <- checked(.Call(C_fit_summarised, object$bytes, options))
   summary <- object$summary
   statistics <- c("mean", "sd", "lower", "upper", "rhat", "ess_bulk", "ess_tail", "mcse")
   coefficients <- records_as_frame(summary$coefficients, statistics)
@@ -19,8 +22,16 @@ summary.hazbayes <- function(object, ...) {
   summary[c("coefficients", "curves", "pieces", "text")] <- list(
     coefficients, do.call(rbind, lapply(summary$curves, by_interval)), pieces, object$text
   )
+  summary$hypotheses <- hypotheses_frame(summary)
+  summary$prior_sensitivity <- records_as_frame(
+    summary$prior_sensitivity, c("name", "mean_shift", "sd_change", "prior_driven")
+  )
   summary$notes <- as.character(summary$notes)
   structure(summary, class = "summary.hazbayes")
+}
+
+hypotheses_frame <- function(summary) {
+  records_as_frame(summary$hypotheses, c("text", "probability", "mcse"))
 }
 
 print.summary.hazbayes <- print.hazbayes

@@ -7,7 +7,7 @@ with \code{_} for \code{-}. A switch takes \code{TRUE}, and a list of numbers a 
 that repeats takes a named list, as in \code{coef_bounds = list(age = c(0, Inf))}.
 }
 \usage{
-hazbayes_options(of = c("fit", "predict"))
+hazbayes_options(of = c("fit", "predict", "check", "summary"))
 }
 \arguments{
 \item{of}{Whose options to list.}

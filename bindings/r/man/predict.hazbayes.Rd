@@ -1,10 +1,11 @@
 \name{predict.hazbayes}
 \alias{predict.hazbayes}
 \title{Predict from a fit}
-\description{Predictions for single rows or their average, with 95\% credible intervals.}
+\description{Predictions for single rows or their average, with credible intervals.}
 \usage{
 \method{predict}{hazbayes}(object, newdata = NULL, type = "survival", times = NULL, ...,
-        standardise = FALSE, weights = NULL, set = NULL, versus = NULL)
+        standardise = FALSE, weights = NULL, set = NULL, versus = NULL, id = NULL,
+        draws = FALSE)
 }
 \arguments{
 \item{object}{A fit from \code{\link{hazbayes}} or \code{\link{load_fit}}.}
@@ -12,14 +13,17 @@
 \item{type}{\code{"survival"}, \code{"hazard"}, \code{"cumulative-hazard"}, \code{"rmst"} or
   \code{"median"}.}
 \item{times}{The times; by default a few that span the follow-up.}
-\item{\dots}{\code{given}, \code{contrast} and \code{threads}: see
+\item{\dots}{\code{given}, \code{contrast}, \code{level} and \code{threads}: see
   \code{\link{hazbayes_options}("predict")}.}
-\item{standardise}{Whether to average over the rows.}
+\item{standardise}{Whether to average over the subjects.}
 \item{weights}{Weights for that average, looked up in \code{newdata}. The fitted rows keep the
   weights of the fit.}
 \item{set}{A named list of values to give every row. If it covers the whole model, no data are
   needed.}
 \item{versus}{A named list of values for a second setting, to compare with the first.}
+\item{id}{Each row's subject. A subject's start-stop rows are then its covariate path, and give one
+  curve.}
+\item{draws}{Whether to give a matrix of every draw, with a column for each prediction, instead.}
 }
 \value{
 A data frame with the columns \code{row}, \code{time}, \code{mean}, \code{lower}, \code{upper},

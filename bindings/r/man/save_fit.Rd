@@ -11,7 +11,8 @@ save_fit(fit, file)
 load_fit(file)
 }
 \arguments{
-\item{fit}{A fit from \code{\link{hazbayes}} or \code{load_fit}.}
+\item{fit}{A fit from \code{\link{hazbayes}} or \code{load_fit}. \code{save_report} also takes the
+  result of \code{\link{check_fit}}.}
 \item{file}{The path.}
 }
 \details{

@@ -8,19 +8,25 @@
 // Each routine's name and number of arguments.
 #define ROUTINES(X)       \
   X(catalogue, 0)         \
+  X(checks, 4)            \
   X(comparison, 1)        \
-  X(draws, 1)             \
+  X(draws, 2)             \
   X(expression_kind, 1)   \
   X(fit_load, 1)          \
   X(fit_new, 2)           \
   X(fit_save, 2)          \
+  X(fit_summarised, 2)    \
   X(fit_with_criteria, 2) \
+  X(linear_predictor, 2)  \
+  X(log_likelihoods, 2)   \
   X(plot_sketch, 3)       \
   X(pointwise, 1)         \
-  X(predictions, 5)       \
+  X(pooled, 2)            \
+  X(predictions, 2)       \
   X(quote_name, 1)        \
   X(rehearse_panic, 0)    \
   X(report_save, 3)       \
+  X(text_save, 2)         \
   X(require_column, 3)    \
   X(require_label, 3)
 
@@ -28,12 +34,12 @@
 #define PARAMETERS_1 SEXP a
 #define PARAMETERS_2 SEXP a, SEXP b
 #define PARAMETERS_3 SEXP a, SEXP b, SEXP c
-#define PARAMETERS_5 SEXP a, SEXP b, SEXP c, SEXP d, SEXP e
+#define PARAMETERS_4 SEXP a, SEXP b, SEXP c, SEXP d
 #define ARGUMENTS_0
 #define ARGUMENTS_1 a
 #define ARGUMENTS_2 a, b
 #define ARGUMENTS_3 a, b, c
-#define ARGUMENTS_5 a, b, c, d, e
+#define ARGUMENTS_4 a, b, c, d
 
 // savvy sets a result's lowest bit to mark a message or a suspended jump. Only here, with no Rust
 // frame left on the stack, may R jump.

@@ -14,6 +14,7 @@ mod data;
 mod files;
 mod fit;
 mod flags;
+mod pool;
 mod predict;
 mod report;
 mod study;
@@ -55,6 +56,8 @@ enum Command {
     Check(check::Arguments),
     /// Rank saved fits to the same data
     Compare(compare::Arguments),
+    /// Pool saved fits to multiply imputed data
+    Pool(pool::Arguments),
     /// Fit and rank a grid of gamma and numbers of intervals
     Sweep(sweep::Arguments),
     /// Run a simulation study
@@ -117,6 +120,7 @@ impl Command {
             Self::Predict(arguments) => predict::run(&arguments),
             Self::Check(arguments) => check::run(&arguments),
             Self::Compare(arguments) => compare::run(&arguments),
+            Self::Pool(arguments) => pool::run(&arguments),
             Self::Sweep(arguments) => sweep::run(&arguments),
             Self::Study(arguments) => study::run(&arguments),
             Self::Data(arguments) => data::run(&arguments),

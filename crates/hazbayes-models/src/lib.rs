@@ -47,7 +47,8 @@ pub use hazbayes_data::{Dataset, Effect, Grid, Grouping, Observation};
 pub use hazbayes_mcmc::{Check, Draws, Monitor, Progress, RunError, Summary};
 pub use model::{MAX_CELLS, Model};
 pub use posterior::criteria::{
-    Criteria, MOST_DRAWS_USED, Pointwise, criteria, criteria_monitored, total_and_error,
+    Criteria, MOST_DRAWS_USED, Pointwise, criteria, criteria_monitored, log_likelihoods,
+    total_and_error,
 };
 pub use posterior::expected::{Expectations, Expected};
 pub use posterior::level::DEFAULT_LEVEL;

@@ -78,6 +78,19 @@ impl Fit {
         posterior.parameters().iter().enumerate().map(name).collect()
     }
 
+    /// The name of each of [`Fit::draws`] when coefficients go by their own: `age` for `beta[1]`,
+    /// and `age[5]` for `beta[1,5]`. One whose name another quantity has stays as it was.
+    pub fn draw_labels(&self) -> Vec<String> {
+        let (names, all) = (self.names(), self.draws());
+        let is_taken = |name: &str| all.iter().any(|one| one.variable == name);
+        let label = |one: &NamedDraws| match (one.variable, &one.index[..]) {
+            ("beta", [j]) if !is_taken(&names[j - 1]) => names[j - 1].clone(),
+            ("beta", [j, k]) if !is_taken(&names[j - 1]) => format!("{}[{k}]", names[j - 1]),
+            _ => one.name(),
+        };
+        all.iter().map(label).collect()
+    }
+
     /// Writes [`Fit::draws`] as CSV, after the columns `.chain`, `.iteration` and `.draw`. Every
     /// number reads back exactly.
     pub fn write_draws_csv(&self, out: &mut dyn Write) -> io::Result<()> {

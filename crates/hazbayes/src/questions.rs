@@ -1,7 +1,11 @@
 //! What can be asked of a fit without fitting it again.
 
+use hazbayes_data::Dataset;
+use hazbayes_mcmc::Monitor;
+use hazbayes_models::log_likelihoods;
+
 use crate::settings::settings;
-use crate::{Error, Fit, parse};
+use crate::{Error, Fit, parse, with_threads};
 
 /// How a fit is summarised. Set the fields, or use [`Settings`](crate::Settings).
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -33,5 +37,21 @@ impl Fit {
             self.record.hypotheses = answers.collect::<Result<_, _>>()?;
         }
         Ok(self)
+    }
+
+    /// The log-likelihood of the data that were fitted: every draw of one subject, and then of the
+    /// next. A subject is repeated for each that its weight stands for.
+    pub fn log_likelihoods(
+        &self,
+        data: &Dataset,
+        monitor: &dyn Monitor,
+    ) -> Result<Vec<f64>, Error> {
+        Error::unless(self.was_fitted_to(data), "these are not the data that were fitted")?;
+        Error::unless(
+            self.account().adjustment.is_none(),
+            "this fit's draws were rescaled for clusters or sampling weights, so they give no \
+             log-likelihoods to compute criteria from",
+        )?;
+        with_threads(None, || Ok(log_likelihoods(&self.posterior, &self.as_fitted(data), monitor)?))
     }
 }

@@ -12,33 +12,39 @@ from typing import TYPE_CHECKING
 
 from ._native import VERSION, InputError
 from ._notes import ConvergenceWarning, NoteWarning
-from ._options import FitOptions, PredictOptions
+from ._options import CheckOptions, FitOptions, PredictOptions
 from ._plot import Plot
 
 __version__ = VERSION
 __all__ = [
+    "CheckOptions",
+    "Checks",
     "ConvergenceWarning",
     "Fit",
     "FitOptions",
     "InputError",
     "NoteWarning",
     "Plot",
+    "Pooled",
     "PredictOptions",
     "compare",
     "example",
     "fit",
     "load",
+    "pool",
 ]
 
 if TYPE_CHECKING:
-    from ._api import compare, example, fit, load
+    from ._api import compare, example, fit, load, pool
+    from ._checks import Checks
     from ._fit import Fit
+    from ._pooled import Pooled
 else:
     # These names wait until they are used, so that the command starts without importing pandas.
     def __getattr__(name):
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module("._api", __name__), name)
+        return getattr(import_module("._checks" if name == "Checks" else "._api", __name__), name)
 
     def __dir__():
         return [*__all__, "__version__"]

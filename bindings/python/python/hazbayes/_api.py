@@ -14,6 +14,7 @@ from ._fit import Fit, from_bytes
 from ._frames import Data, to_frame
 from ._notes import ConvergenceWarning, warn
 from ._options import FitOptions, to_json
+from ._pooled import Pooled
 
 
 def fit(
@@ -39,7 +40,8 @@ def fit(
     Warns:
         ConvergenceWarning: The chains did not converge.
     """
-    fitted = Fit(_native.Fit(to_frame(data), formula, to_json(options), progress))
+    frame = to_frame(data)
+    fitted = Fit(_native.Fit(frame, formula, to_json(options), progress), frame.index)
     warn(fitted.notes)
     if not fitted.converged:
         warn([fitted.to_dict()["verdict"]], ConvergenceWarning)
@@ -85,6 +87,17 @@ def compare(*fits: Fit | Iterable[Fit] | Mapping[str, Fit], **named: Fit) -> pd.
     ranked = json.loads(_native.compare([(name, each._native) for name, each in entries]))
     warn(ranked["notes"])
     return pd.DataFrame(ranked["models"]).set_index("name")
+
+
+def pool(fits: Iterable[Fit]) -> Pooled:
+    """Pool fits of one model, one for each imputed data set, by stacking their draws.
+
+    Raises:
+        InputError: There are fewer than two fits, or their models differ.
+    """
+    pooled = Pooled(fits)
+    warn(pooled.to_dict()["notes"])
+    return pooled
 
 
 def example(name: str) -> pd.DataFrame:

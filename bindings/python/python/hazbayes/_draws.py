@@ -1,5 +1,6 @@
 """Draws as a data frame, and for ArviZ."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,12 @@ import pandas as pd
 from . import _native
 
 
-def to_frame(fit: _native.Fit, chains: int, draws: int) -> pd.DataFrame:
-    """One row for each draw, with the columns of the command's draws file."""
-    place = np.arange(chains * draws)
-    counts = {".chain": place // draws + 1, ".iteration": place % draws + 1, ".draw": place + 1}
-    values = {name: np.frombuffer(values) for name, _, _, values in fit.draws()}
+def with_places(columns: Iterable[tuple[str, bytearray]], chains: int) -> pd.DataFrame:
+    """One row for each draw, after the columns that say where in which chain it was made."""
+    values = {name: np.frombuffer(draws) for name, draws in columns}
+    place = np.arange(len(next(iter(values.values()))))
+    length = len(place) // chains
+    counts = {".chain": place // length + 1, ".iteration": place % length + 1, ".draw": place + 1}
     return pd.DataFrame({**counts, **values})
 
 

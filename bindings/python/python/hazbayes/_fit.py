@@ -3,28 +3,30 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from os import PathLike
-from typing import Any, Unpack
+from typing import Any, Literal, Unpack
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from . import _draws, _native
+from . import _draws, _native, _predictions, _tidy
+from ._checks import Checks
 from ._frames import Data, to_frame
 from ._notes import warn
-from ._options import PredictOptions, to_json
+from ._options import CheckOptions, PredictOptions, to_json
 from ._plot import Plot
 
 STATISTICS = ["mean", "sd", "lower", "upper", "rhat", "ess_bulk", "ess_tail", "mcse"]
-COLUMNS = ["row", "time", "mean", "lower", "upper", "extrapolated", "negative_draws"]
 
 
 class Fit:
     """A fitted model, from `hazbayes.fit` or `hazbayes.load`. Printing it gives its summary."""
 
-    def __init__(self, native: _native.Fit) -> None:
-        """Wrap the library's fit."""
+    def __init__(self, native: _native.Fit, index: pd.Index[Any] | None = None) -> None:
+        """Wrap the library's fit, to the rows with these labels."""
+        self._index = pd.RangeIndex(0) if index is None else index
         self._native = native
         self._summary = self.to_dict()
 
@@ -67,16 +69,38 @@ class Fit:
         """Give the whole summary, as the command's `--json` does."""
         return dict(json.loads(self._native.summary_json()))
 
-    def summary(self) -> pd.DataFrame:
+    def summary(self, level: float | None = None) -> pd.DataFrame:
         """Summarise each constant coefficient, by name; for the others see `curves`.
 
-        The columns are `mean`, `sd`, `lower` and `upper` (the 95% credible interval), `rhat`,
+        The columns are `mean`, `sd`, `lower` and `upper` (the credible interval), `rhat`,
         `ess_bulk`, `ess_tail` and `mcse` (the Monte Carlo standard error of the mean).
         """
-        rows = pd.DataFrame(self._summary["coefficients"], columns=["name", *STATISTICS])
+        rows = pd.DataFrame(self._at(level)["coefficients"], columns=["name", *STATISTICS])
         return rows.set_index("name").astype(float)
 
-    def curves(self) -> pd.DataFrame:
+    def _at(self, level: float | None) -> dict[str, Any]:
+        return self._summary if level is None else self._summarise(level=level)
+
+    def _summarise(self, **options: object) -> dict[str, Any]:
+        return dict(json.loads(_native.summarise(self._native, to_json(options))))
+
+    def tidy(self, level: float | None = None, *, exponentiate: bool = False) -> pd.DataFrame:
+        """Give the constant coefficients, or their hazard ratios, with the columns of R's broom."""
+        return _tidy.tidy(self._at(level)["coefficients"], exponentiate=exponentiate)
+
+    def glance(self) -> pd.DataFrame:
+        """Describe the fit in one row, with its criteria if it has them."""
+        summary, model, criteria = self._summary, self._summary["model"], self.criteria or {}
+        row = {"nobs": summary["rows"], "nevent": summary["events"], "converged": self.converged}
+        row["draws"] = model["chains"] * model["draws"]
+        row |= {name: criteria.get(name, np.nan) for name in ("elpd_loo", "lpml", "waic", "dic")}
+        return pd.DataFrame([row])
+
+    def hypothesis(self, *statements: str) -> pd.DataFrame:
+        """Give the `probability` of statements such as `"exp(arm) < 0.8"`, with its `mcse`."""
+        return _tidy.hypotheses(self._summarise(hypothesis=statements))
+
+    def curves(self, level: float | None = None) -> pd.DataFrame:
         """Summarise each effect that changes with time, by name and interval (from 1).
 
         Beside the columns of `summary` are the interval's `start` and `end`, and
@@ -86,15 +110,55 @@ class Fit:
         columns = ["name", "interval", "start", "end", *STATISTICS, "jump_probability"]
         rows = [
             (curve["name"], k + 1, starts[k], ends[k], *(curve[s][k] for s in STATISTICS), jump)
-            for curve in self._summary["curves"]
+            for curve in self._at(level)["curves"]
             for k, jump in enumerate([np.nan, *curve["jump_probability"]])
         ]
         return pd.DataFrame(rows, columns=columns).set_index(["name", "interval"]).astype(float)
 
-    def draws(self) -> pd.DataFrame:
-        """Give every draw, with the columns of the command's `--draws-csv`."""
+    def draws(self, *, named: bool = False) -> pd.DataFrame:
+        """Give every draw, with the columns of the command's `--draws-csv`.
+
+        Args:
+            named: Whether coefficients go by their own names, as in `age`, and not by `beta[1]`.
+        """
+        draws = self._native.draws()
+        names = self._native.draw_labels() if named else [draw[0] for draw in draws]
+        columns = zip(names, (draw[3] for draw in draws), strict=True)
+        return _draws.with_places(columns, self._summary["model"]["chains"])
+
+    def log_lik(self) -> NDArray[np.float64]:
+        """Give the log-likelihood, with a row for each draw and a column for each subject."""
         model = self._summary["model"]
-        return _draws.to_frame(self._native, model["chains"], model["draws"])
+        values = np.frombuffer(_native.log_lik(self._native))
+        return values.reshape(-1, model["chains"] * model["draws"]).T
+
+    def check(self, data: Data | None = None, **options: Unpack[CheckOptions]) -> Checks:
+        """Measure how well the fit describes `data`, by default those that it was fitted to.
+
+        Args:
+            data: The response and the covariates, under the names that the fit used.
+            **options: As for the command's `check`; see `CheckOptions`.
+        """
+        checks = self._check(data, options, plots=True)
+        warn(checks.notes)
+        return checks
+
+    def _check(self, data: Data | None, options: Mapping[str, object], *, plots: bool) -> Checks:
+        frame = None if data is None else to_frame(data)
+        checked = _native.check(self._native, frame, to_json(options), plots)
+        return Checks(checked, self._index if frame is None else frame.index)
+
+    def residuals(
+        self, type: Literal["martingale", "deviance"] = "martingale", data: Data | None = None
+    ) -> pd.Series[float]:
+        """Give each row's residual under its label, by default for the rows that were fitted."""
+        return self._check(data, {}, plots=False).residuals[type]
+
+    def fitted(
+        self, type: Literal["risk", "expected"] = "risk", data: Data | None = None
+    ) -> pd.Series[float]:
+        """Give each row's centred log risk (its linear predictor), or its expected events."""
+        return self._check(data, {}, plots=False).residuals[type]
 
     def to_arviz(self) -> Any:
         """Give the draws to ArviZ: an `InferenceData`, or from ArviZ 1.0 on a `DataTree`.
@@ -114,22 +178,21 @@ class Fit:
         Returns:
             One row for each subject and time, under the subject's label in `data`. `mean` is the
             posterior mean, or the posterior median for medians and ratios; `lower` and `upper`
-            bound the 95% credible interval. A median that is not reached is infinite.
+            bound the credible interval. A median that is not reached is infinite.
 
         Raises:
             InputError: An option is not valid, or a value is missing or was not seen in the fit.
         """
-        frame = None if data is None else to_frame(data)
-        title, notes, numbers = self._native.predict(frame, to_json(options))
-        warn(notes)
-        table = pd.DataFrame(np.frombuffer(numbers).reshape(-1, len(COLUMNS)), columns=COLUMNS)
-        rows = table.pop("row")
-        if frame is not None and rows.notna().all():
-            table.index = frame.index[rows.to_numpy(dtype=int) - 1]
-        if table["time"].isna().all():
-            del table["time"]
-        table = table.astype({"extrapolated": bool, "negative_draws": int})
-        table.attrs.update(title=title, notes=notes)
+        table = _predictions.estimates([(self._native, data)], options)
+        warn(table.attrs["notes"])
+        return table
+
+    def predict_draws(
+        self, data: Data | None = None, **options: Unpack[PredictOptions]
+    ) -> pd.DataFrame:
+        """Give every draw of the same predictions, a column for each, in the rows of `draws`."""
+        table = _predictions.draws([(self._native, data)], options)
+        warn(table.attrs["notes"])
         return table
 
     def plot(

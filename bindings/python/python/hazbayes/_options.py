@@ -17,6 +17,8 @@ class FitOptions(TypedDict, total=False):
     ties: Literal["auto", "grouped", "exact"]
     constraint: Literal["at-risk", "all"]
     criteria: bool
+    level: float
+    hypothesis: str | Iterable[str]
     baseline_prior: str
     coef_prior: str
     step_prior: str
@@ -47,12 +49,28 @@ class PredictOptions(TypedDict, total=False):
     type: Literal["survival", "hazard", "cumulative-hazard", "rmst", "median"]
     times: float | Iterable[float] | None
     given: float | None
+    id: str | None
+    level: float
     standardise: bool
     weights: str | None
     set: Mapping[str, object]
     versus: Mapping[str, object]
     contrast: Literal["difference", "ratio"] | None
     threads: int | None
+
+
+class CheckOptions(TypedDict, total=False):
+    """The keywords of `Fit.check`; `hazbayes check --help` explains each."""
+
+    times: float | Iterable[float] | None
+    given: float | None
+    level: float
+    threads: int | None
+    id: str | None
+    weights: str | None
+    subset: str | None
+    no_event: float | Literal["none"]
+    drop_invalid: bool
 
 
 def to_json(options: Mapping[str, object]) -> str:

@@ -82,3 +82,23 @@ fn a_prior_that_drives_an_estimate_is_pointed_out() {
         assert!(fit["notes"].to_string().contains("`sex[male]` is sensitive to the prior"));
     }
 }
+
+#[test]
+fn pooled_fits_have_the_moments_of_an_even_mixture() {
+    let folder = Folder::new();
+    let fits = [("a", 0.0, 1000), ("b", 1.0, 2000)].map(|(name, centre, draws)| {
+        let options =
+            format!("--coef-prior 'normal({centre},0.1)' --draws {draws} --out {name}.fit");
+        folder.json(&format!("{CHANNING} {options} --hypothesis 'sex[male] > 0.5'"))
+    });
+    let pooled = folder.json("pool a.fit b.fit --hypothesis 'sex[male] > 0.5'");
+    let each = |field: &str| fits.each_ref().map(|fit| number(&fit["coefficients"][0][field]));
+    let ([a, b], [s, t], term) = (each("mean"), each("sd"), &pooled["coefficients"][0]);
+    let (between, within) = ((a - b).powi(2) / 4.0, (s * s + t * t) / 2.0);
+    assert_within(number(&term["mean"]), a.midpoint(b), Z * t / 400f64.sqrt());
+    assert_within(number(&term["sd"]), (between + within).sqrt(), Z * t / 400f64.sqrt());
+    assert_within(number(&term["missing_information"]), between / (between + within), 0.02);
+    assert_within(number(&pooled["hypotheses"][0]["probability"]), 0.5, 0.01);
+    folder.text(&format!("{CHANNING} --gamma 0.5 --out c.fit"));
+    folder.refuses("pool a.fit c.fit", "fit 2 has other");
+}

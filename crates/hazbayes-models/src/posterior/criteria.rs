@@ -2,9 +2,12 @@
 
 mod integrated;
 
+mod matrix;
+
 use fearless_simd::prelude::*;
 use hazbayes_data::{Censoring, Dataset};
 use hazbayes_mcmc::{Monitor, dot, pareto_k_limit, pareto_smooth};
+pub use matrix::log_likelihoods;
 use rayon::prelude::*;
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -103,20 +106,8 @@ pub fn criteria_monitored(
     data: &Dataset,
     monitor: &dyn Monitor,
 ) -> Result<Criteria, ModelError> {
-    let scales = &posterior.structure().scales;
-    posterior.structure().require_baseline("criteria")?;
-    let shapes = data.groupings().iter().map(|term| (term.level_count(), term.effects()));
-    require(
-        scales.covariates() == data.covariates().len()
-            && scales.strata() >= data.stratum_count()
-            && shapes.eq(scales.groups.iter().map(|term| (term.levels, term.effects()))),
-        "the posterior was fitted to other covariates, strata or groups",
-    )?;
-    let subject_of = |row: usize| data.subjects().map_or(row, |subjects| subjects[row] as usize);
-    let mut rows: Vec<usize> = (0..data.rows()).collect();
-    rows.sort_by_key(|&row| subject_of(row));
-    let mut subjects: Vec<&[usize]> =
-        rows.chunk_by(|&a, &b| subject_of(a) == subject_of(b)).collect();
+    let rows = by_subject(posterior, data)?;
+    let mut subjects: Vec<&[usize]> = rows.iter().collect();
     let weights: Vec<f64> = subjects.iter().map(|rows| copies(data, rows)).collect();
     let count: f64 = weights.iter().sum();
     let most = if count > MANY_SUBJECTS { MOST_DRAWS_USED / 4 } else { MOST_DRAWS_USED };
@@ -134,7 +125,7 @@ pub fn criteria_monitored(
     let mut pointwise = vec![Pointwise::default(); weights.len()];
     let [mut mean, mut variance, mut plug_in, mut lppd] = [0.0; 4];
     for (group, score) in alike.iter().zip(scores.iter().flatten()) {
-        for subject in group.iter().map(|rows| subject_of(rows[0])) {
+        for subject in group.iter().map(|rows| subject_of(data, rows[0])) {
             let weight = weights[subject];
             pointwise[subject] = Pointwise { weight, ..score.left_out };
             mean += weight * score.mean;
@@ -163,6 +154,39 @@ pub fn criteria_monitored(
             .fold(0.0, |n, p| n + p.weight),
         pointwise,
     })
+}
+
+fn subject_of(data: &Dataset, row: usize) -> usize {
+    data.subjects().map_or(row, |subjects| subjects[row] as usize)
+}
+
+/// The rows in order of their subjects.
+struct BySubject<'a> {
+    data: &'a Dataset,
+    rows: Vec<usize>,
+}
+
+impl BySubject<'_> {
+    /// Each subject's rows.
+    fn iter(&self) -> impl Iterator<Item = &[usize]> {
+        self.rows.chunk_by(|&a, &b| subject_of(self.data, a) == subject_of(self.data, b))
+    }
+}
+
+/// Fails unless the posterior can score these data.
+fn by_subject<'a>(posterior: &Posterior, data: &'a Dataset) -> Result<BySubject<'a>, ModelError> {
+    let scales = &posterior.structure().scales;
+    posterior.structure().require_baseline("criteria")?;
+    let shapes = data.groupings().iter().map(|term| (term.level_count(), term.effects()));
+    require(
+        scales.covariates() == data.covariates().len()
+            && scales.strata() >= data.stratum_count()
+            && shapes.eq(scales.groups.iter().map(|term| (term.levels, term.effects()))),
+        "the posterior was fitted to other covariates, strata or groups",
+    )?;
+    let mut rows: Vec<usize> = (0..data.rows()).collect();
+    rows.sort_by_key(|&row| subject_of(data, row));
+    Ok(BySubject { data, rows })
 }
 
 /// How many identical subjects some rows stand for.

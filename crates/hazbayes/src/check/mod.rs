@@ -63,7 +63,7 @@ impl Fit {
             let reading = data::reading(self, table, options);
             let own = (reading == self.record.reading.options).then(|| self.own_data(table));
             if let Some(own) = own.flatten().filter(|own| own.coding == *self.coding()) {
-                return self.check_fitted(&own, options, monitor);
+                return self.check_prepared(&own, options, monitor);
             }
             let NewData { data, design, kept_rows, notes } = NewData::read(self, table, reading)?;
             let cohort = Cohort { data: &data, design: Some(&design) };
@@ -72,7 +72,7 @@ impl Fit {
         })
     }
 
-    /// [`Fit::check`] on the data that were fitted. The options for reading are not used.
+    /// [`Fit::check`] on the data that were fitted, which takes no options for reading.
     pub fn check_fitted(
         &self,
         data: &Prepared,
@@ -81,6 +81,20 @@ impl Fit {
     ) -> Result<Checks, Error> {
         let is_same = data.coding == *self.coding() && self.was_fitted_to(&data.dataset);
         Error::unless(is_same, "these are not the data that were fitted")?;
+        let CheckOptions { id, weights, subset, no_event, .. } = options;
+        Error::unless(
+            id.is_none() && weights.is_none() && subset.is_none() && no_event.is_none(),
+            "`id`, `weights`, `subset` and `no-event` say how to read data, so give the data too",
+        )?;
+        self.check_prepared(data, options, monitor)
+    }
+
+    fn check_prepared(
+        &self,
+        data: &Prepared,
+        options: &CheckOptions,
+        monitor: &dyn Monitor,
+    ) -> Result<Checks, Error> {
         let (cohort, notes) = (Cohort::fitted(&data.dataset), data.account.notes());
         let sample = Sample { cohort, kept_rows: &data.kept_rows, notes, obstacle: None };
         with_threads(options.threads, || self.check_sample(sample, options, monitor))
@@ -123,7 +137,7 @@ impl Fit {
             || periods.trends(),
             || concordance::concordance(cohort, sets.as_ref()?, &risks, z),
         );
-        self.weigh_constancy(&mut checks, trends, edges.is_empty());
+        self.weigh_constancy(&mut checks, &trends, edges.is_empty());
         checks.concordance = concordance;
         if concordance.is_none() {
             checks.lack(
@@ -157,11 +171,10 @@ impl Fit {
         Ok(checks)
     }
 
-    fn weigh_constancy(&self, checks: &mut Checks, trends: Vec<constancy::Trend>, is_moot: bool) {
+    fn weigh_constancy(&self, checks: &mut Checks, trends: &[constancy::Trend], is_moot: bool) {
         let spec = &self.posterior.structure().spec;
-        for (j, (name, trend)) in self.names().into_iter().zip(trends).enumerate() {
+        for (j, name) in self.plain_terms() {
             let (evidence, probability, change) = match spec.effect(j) {
-                _ if spec.smooth_of(j).is_some() => continue,
                 Effect::Varying => {
                     checks.lack("constant_effect", Obstacle::AlwaysVaries(name));
                     continue;
@@ -173,7 +186,7 @@ impl Fit {
                     checks.lack("constant_effect", Obstacle::OnePeriod);
                     continue;
                 }
-                Effect::Constant => (Evidence::ScoreTest, trend.probability, trend.change),
+                Effect::Constant => (Evidence::ScoreTest, trends[j].probability, trends[j].change),
             };
             checks.constant_effect.push(ConstantEffect { name, probability, evidence, change });
         }

@@ -3,6 +3,7 @@
 mod new_levels;
 mod options;
 mod results;
+mod stack;
 mod subjects;
 
 use std::collections::HashMap;

@@ -40,7 +40,7 @@ pub struct Predictions {
     #[serde(skip)]
     pub values: Vec<Vec<f64>>,
     #[serde(skip)]
-    chains: usize,
+    pub(super) chains: usize,
     /// What the user should know.
     pub notes: Vec<String>,
     /// The name and cells of each column that the model uses, unless the rows were averaged.
@@ -219,6 +219,11 @@ impl Predictions {
             }
         };
         self.predictions.iter().map(name).collect()
+    }
+
+    /// The number of chains that [`Self::values`] hold.
+    pub fn chains(&self) -> usize {
+        self.chains
     }
 
     /// Writes [`Self::values`] as CSV, in the layout of the fit's own draws file.

@@ -59,7 +59,7 @@ fn reason(payload: &dyn Any) -> &str {
 fn rehearse_panic() -> savvy::Result<Sexp> {
     guarded(|| {
         let work = || -> Result<(), Error> { panic!("a rehearsal") };
-        worker::run(|_| hazbayes::with_threads(Some(2), work))?;
+        worker::run(move |_| hazbayes::with_threads(Some(2), work))?;
         Ok(savvy::NullSexp.into())
     })
 }

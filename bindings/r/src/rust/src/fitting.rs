@@ -10,13 +10,14 @@ use crate::to_r::{self, named_list};
 use crate::worker;
 
 /// The fit, with what R shows of it without another call.
-fn described(fit: &Fit) -> savvy::Result<Sexp> {
+pub fn described(fit: &Fit) -> savvy::Result<Sexp> {
     let summary = fit.summary();
     named_list!(
         bytes = to_r::bytes(&fit.to_bytes()),
         summary = to_r::value(&summary),
         text = to_r::value(&summary.to_text_with_notes()),
         covariates = to_r::value(&fit.names()),
+        data_columns = to_r::value(&fit.data_columns()),
         columns = to_r::value(&fit.coding().columns()),
     )
 }
@@ -25,7 +26,7 @@ fn described(fit: &Fit) -> savvy::Result<Sexp> {
 fn fit_new(problem: ListSexp, progress: bool) -> savvy::Result<Sexp> {
     guarded(|| {
         let problem = Problem::new(&problem)?;
-        let (fit, kept) = worker::run_showing(progress, |monitor| {
+        let (fit, kept) = worker::run_showing(progress, move |monitor| {
             let data = problem.prepare()?;
             Ok((Fit::new(&data, &problem.formula, &problem.options, monitor)?, data.kept_rows))
         })?;
@@ -41,7 +42,7 @@ fn fit_new(problem: ListSexp, progress: bool) -> savvy::Result<Sexp> {
 fn fit_with_criteria(fit: RawSexp, problem: ListSexp) -> savvy::Result<Sexp> {
     guarded(|| {
         let (fit, problem) = (from_r::fit(&fit)?, Problem::new(&problem)?);
-        let fit = worker::run(|monitor| {
+        let fit = worker::run(move |monitor| {
             let work = || fit.with_criteria(&problem.prepare()?.dataset, monitor);
             hazbayes::with_threads(problem.options.threads, work)
         })?;
@@ -59,7 +60,8 @@ fn fit_save(fit: RawSexp, path: &str) -> savvy::Result<Sexp> {
 
 #[savvy]
 fn fit_load(path: &str) -> savvy::Result<Sexp> {
-    guarded(|| Ok(described(&Fit::load(path)?)?))
+    let path = path.to_owned();
+    guarded(|| Ok(described(&worker::run(move |_| Fit::load(path))?)?))
 }
 
 /// Fails with the nearest name, unless `name` is among `names`.
@@ -107,6 +109,8 @@ fn catalogue() -> savvy::Result<Sexp> {
     named_list!(
         fit = to_r::value(&options::<FitOptions>()),
         predict = to_r::value(&options::<PredictOptions>()),
+        check = to_r::value(&options::<hazbayes::CheckOptions>()),
+        summary = to_r::value(&options::<hazbayes::SummaryOptions>()),
         examples = to_r::list(examples.clone()),
     )
 }

@@ -7,7 +7,10 @@ use savvy::{
 
 use crate::failure::Outcome;
 
-fn field<T: TryFrom<Sexp, Error = savvy::Error>>(list: &ListSexp, name: &str) -> savvy::Result<T> {
+pub fn field<T: TryFrom<Sexp, Error = savvy::Error>>(
+    list: &ListSexp,
+    name: &str,
+) -> savvy::Result<T> {
     list.get(name).ok_or_else(|| savvy_err!("`{name}` is missing"))?.try_into()
 }
 
@@ -56,13 +59,14 @@ pub fn pairs(list: &ListSexp) -> savvy::Result<Vec<(String, String)>> {
     list.iter().map(|(name, values)| Ok((name.to_owned(), texts(values)?.join(",")))).collect()
 }
 
-/// Options from a named list, in which an inner list holds the pairs of an option that repeats.
+/// Options from a named list, in which an inner list holds the values or the pairs of an option
+/// that repeats.
 pub fn settings<T: Settings>(list: &ListSexp) -> Outcome<T> {
     let mut options = T::default();
     for (name, value) in list.iter() {
         if value.is_list() {
             for (key, text) in pairs(&value.try_into()?)? {
-                options.set(name, &format!("{key}={text}"))?;
+                options.set(name, &if key.is_empty() { text } else { format!("{key}={text}") })?;
             }
         } else {
             options.set(name, &texts(value)?.join(","))?;
@@ -94,6 +98,11 @@ impl Problem {
     }
 }
 
-pub fn fit(bytes: &RawSexp) -> Result<Fit, Error> {
-    Fit::from_bytes(bytes.as_slice())
+pub fn fit(bytes: &RawSexp) -> Outcome<Fit> {
+    let bytes = bytes.to_vec();
+    crate::worker::run(move |_| Fit::from_bytes(&bytes))
+}
+
+pub fn fits(list: &ListSexp) -> Outcome<Vec<Fit>> {
+    list.values_iter().map(|bytes| fit(&bytes.try_into()?)).collect()
 }

@@ -6,6 +6,7 @@
 mod failure;
 mod fitting;
 mod from_r;
+mod questions;
 mod results;
 mod to_r;
 mod worker;

@@ -1,6 +1,8 @@
 //! What a fit gives: draws, predictions, criteria, comparisons and plots.
 
-use hazbayes::{Error, Fit, Output, Pointwise, PredictOptions, Prediction, Report, Table, compare};
+use hazbayes::{
+    Error, Fit, Output, Pointwise, PredictOptions, Prediction, Predictions, Report, Table, compare,
+};
 use savvy::{ListSexp, RawSexp, Sexp, savvy};
 
 use crate::failure::{Outcome, guarded};
@@ -9,29 +11,46 @@ use crate::to_r::{self, named_list};
 use crate::worker;
 
 #[savvy]
-fn draws(fit: RawSexp) -> savvy::Result<Sexp> {
+fn draws(fit: RawSexp, named: bool) -> savvy::Result<Sexp> {
     guarded(|| {
         let fit = from_r::fit(&fit)?;
         let draws = fit.draws();
-        let columns = draws.iter().map(|d| (d.name(), to_r::numbers(d.values.iter().copied())));
-        Ok(to_r::list(columns)?)
+        let names =
+            if named { fit.draw_labels() } else { draws.iter().map(|d| d.name()).collect() };
+        let columns = draws.iter().map(|d| to_r::numbers(d.values.iter().copied()));
+        Ok(to_r::list(names.iter().zip(columns))?)
     })
 }
 
-/// `set` and `versus` come apart from the options because a term's name may hold `=`.
+/// One fit's `bytes`, `options`, `set`, `versus` and perhaps `table`. `set` and `versus` come apart
+/// from the options because a term's name may hold `=`.
+fn request(list: &ListSexp, keep_draws: bool) -> Outcome<(Fit, PredictOptions, Option<Table>)> {
+    let pairs = |name| from_r::pairs(&from_r::field(list, name)?);
+    let (set, versus) = (pairs("set")?, pairs("versus")?);
+    let options = from_r::settings(&from_r::field(list, "options")?)?;
+    let table = list.get("table").filter(|table| !table.is_null());
+    Ok((
+        from_r::fit(&from_r::field(list, "bytes")?)?,
+        PredictOptions { set, versus, keep_draws, ..options },
+        table.map(|table| from_r::table(&table.try_into()?)).transpose()?,
+    ))
+}
+
+/// Predicts for each request, and pools the results if there are several.
 #[savvy]
-fn predictions(
-    fit: RawSexp,
-    options: ListSexp,
-    set: ListSexp,
-    versus: ListSexp,
-    table: Option<ListSexp>,
-) -> savvy::Result<Sexp> {
+fn predictions(requests: ListSexp, keep_draws: bool) -> savvy::Result<Sexp> {
     guarded(|| {
-        let (set, versus) = (from_r::pairs(&set)?, from_r::pairs(&versus)?);
-        let options = PredictOptions { set, versus, ..from_r::settings(&options)? };
-        let (fit, table) = (from_r::fit(&fit)?, table.as_ref().map(from_r::table).transpose()?);
-        let all = worker::run(|monitor| fit.predict(table.as_ref(), &options, monitor))?;
+        let read = |list: Sexp| request(&list.try_into()?, keep_draws || requests.len() > 1);
+        let requests = requests.values_iter().map(read).collect::<Outcome<Vec<_>>>()?;
+        let all = worker::run(move |monitor| {
+            let each = requests
+                .iter()
+                .map(|(fit, options, table)| fit.predict(table.as_ref(), options, monitor));
+            let mut each = each.collect::<Result<Vec<_>, _>>()?;
+            if each.len() == 1 { Ok(each.remove(0)) } else { Predictions::pool(&each) }
+        })?;
+        let names = if keep_draws { all.draw_names() } else { Vec::new() };
+        let draws = names.iter().zip(&all.values).map(|(name, v)| (name, to_r::numbers(v.clone())));
         // A row or a time is absent from every prediction or from none.
         let each = |pick: fn(&Prediction) -> Option<f64>| {
             to_r::numbers(all.predictions.iter().filter_map(pick))
@@ -40,6 +59,7 @@ fn predictions(
             title = to_r::value(&all.title),
             estimate = to_r::value(&all.estimate),
             notes = to_r::value(&all.notes),
+            draws = to_r::list(draws.clone()),
             columns = named_list!(
                 row = each(|p| p.row.map(|row| row as f64)),
                 time = each(|p| p.time),
@@ -71,18 +91,17 @@ fn pointwise(fit: RawSexp) -> savvy::Result<Sexp> {
 #[savvy]
 fn comparison(fits: ListSexp) -> savvy::Result<Sexp> {
     guarded(|| {
-        let read = |bytes: Sexp| Ok(from_r::fit(&bytes.try_into()?)?);
-        let loaded = fits.values_iter().map(read).collect::<Outcome<Vec<Fit>>>()?;
+        let loaded = from_r::fits(&fits)?;
         let ranked = compare(&fits.names_iter().zip(&loaded).collect::<Vec<_>>())?;
         Ok(named_list!(models = to_r::value(&ranked.models), notes = to_r::value(&ranked.notes),)?)
     })
 }
 
 /// Uses a fit's report. `view` may hold the `problem` that was fitted, `subjects` and `options`.
-fn with_report<T: Send>(
+fn with_report<T: Send + 'static>(
     fit: &RawSexp,
     view: &ListSexp,
-    work: impl FnOnce(&Report) -> Result<T, Error> + Send,
+    work: impl FnOnce(&Report) -> Result<T, Error> + Send + 'static,
 ) -> Outcome<T> {
     let part = |name| view.get(name).filter(|value| !value.is_null());
     let problem = part("problem").map(|list| Problem::new(&list.try_into()?)).transpose()?;
@@ -91,7 +110,7 @@ fn with_report<T: Send>(
     let options: Option<PredictOptions> =
         part("options").map(|list| from_r::settings(&list.try_into()?)).transpose()?;
     let fit = from_r::fit(fit)?;
-    worker::run(|_| {
+    worker::run(move |_| {
         let data = problem.as_ref().map(Problem::prepare).transpose()?;
         let mut report = Report::new(&fit).given(options.and_then(|options| options.given))?;
         if let Some(data) = &data {
@@ -107,7 +126,8 @@ fn with_report<T: Send>(
 #[savvy]
 fn plot_sketch(fit: RawSexp, view: ListSexp, name: &str) -> savvy::Result<Sexp> {
     guarded(|| {
-        let plot = with_report(&fit, &view, |report| report.plot(name))?;
+        let name = name.to_owned();
+        let plot = with_report(&fit, &view, move |report| report.plot(&name))?;
         Ok(named_list!(
             caption = to_r::value(&plot.caption),
             figure = to_r::value(&plot.figure.sketch()),

@@ -1,5 +1,6 @@
 //! Long work runs on another thread, while R's own thread watches for Ctrl-C.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
@@ -11,6 +12,8 @@ use savvy::r_eprint;
 use crate::failure::Outcome;
 
 const POLL: Duration = Duration::from_millis(100);
+/// After Ctrl-C, R waits this long for the work to stop.
+const PATIENCE: Duration = Duration::from_millis(300);
 /// Work that ends sooner than this shows no progress.
 const QUIET_START: Duration = Duration::from_secs(1);
 
@@ -31,39 +34,41 @@ impl Monitor for Watch {
     }
 }
 
-/// Runs `work`, which must not call R. It has ended by the time this returns, even after Ctrl-C.
-pub fn run<T: Send>(work: impl FnOnce(&dyn Monitor) -> Result<T, Error> + Send) -> Outcome<T> {
+/// Runs `work`, which must not call R. After Ctrl-C, work that is slow to notice is left to end on
+/// its own, so it owns all that it uses.
+pub fn run<T: Send + 'static>(
+    work: impl FnOnce(&dyn Monitor) -> Result<T, Error> + Send + 'static,
+) -> Outcome<T> {
     run_showing(false, work)
 }
 
 /// [`run`], with or without a line of progress.
-pub fn run_showing<T: Send>(
+pub fn run_showing<T: Send + 'static>(
     progress: bool,
-    work: impl FnOnce(&dyn Monitor) -> Result<T, Error> + Send,
+    work: impl FnOnce(&dyn Monitor) -> Result<T, Error> + Send + 'static,
 ) -> Outcome<T> {
-    let (watch, started) = (&Watch::default(), Instant::now());
-    let (running, ended) = mpsc::channel::<()>();
-    thread::scope(|scope| {
-        let worker = scope.spawn(move || {
-            let _dropped_at_the_end = running;
-            work(watch)
-        });
-        let (mut interrupt, mut shown) = (Ok(()), false);
-        while interrupt.is_ok() && ended.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
-            if progress && started.elapsed() > QUIET_START {
-                r_eprint!("\rSampling {:3}%", watch.percent.load(Relaxed));
-                shown = true;
-            }
-            interrupt = check_interrupt();
+    let (watch, started) = (Arc::new(Watch::default()), Instant::now());
+    let ((running, ended), watched) = (mpsc::channel::<()>(), Arc::clone(&watch));
+    let worker = thread::spawn(move || {
+        let _dropped_at_the_end = running;
+        work(&*watched)
+    });
+    let mut shown = false;
+    while ended.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
+        if progress && started.elapsed() > QUIET_START {
+            r_eprint!("\rSampling {:3}%", watch.percent.load(Relaxed));
+            shown = true;
         }
-        watch.stop.store(true, Relaxed);
-        let outcome = worker.join();
-        interrupt?;
-        if shown {
-            r_eprint!("\r{:13}\r", "");
+        if let Err(interrupt) = check_interrupt() {
+            watch.stop.store(true, Relaxed);
+            let _ = ended.recv_timeout(PATIENCE);
+            return Err(interrupt.into());
         }
-        Ok(outcome.unwrap_or_else(|payload| panic::resume_unwind(payload))?)
-    })
+    }
+    if shown {
+        r_eprint!("\r{:13}\r", "");
+    }
+    Ok(worker.join().unwrap_or_else(|payload| panic::resume_unwind(payload))?)
 }
 
 /// Lets R handle a pending interrupt or time limit. The error resumes R's unwinding later.
