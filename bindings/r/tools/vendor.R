@@ -1,15 +1,20 @@
 # Bundles the Rust crates that the package depends on, and lists their authors and licences.
 
 run <- function(command, ...) {
-  if (system2(command, c(...), stdout = FALSE) != 0) stop(command, " failed")
+  output <- system2(command, c(...), stdout = TRUE)
+  if (!is.null(attr(output, "status"))) stop(command, " failed")
+  invisible(output)
 }
 
 Sys.setenv(PATH = paste(Sys.getenv("PATH"), path.expand("~/.cargo/bin"), sep = .Platform$path.sep))
 authors <- file.path(getwd(), "inst", "AUTHORS")
 dir.create(dirname(authors), showWarnings = FALSE)
 setwd("src/rust")
-run("cargo", "vendor", "--quiet", "--locked", "--respect-source-config", "vendor")
+run("cargo", "vendor", "--quiet --locked --respect-source-config --versioned-dirs")
 crates <- list.dirs("vendor", recursive = FALSE)
+# The lock file also names crates that only features which are off would need.
+tree <- run("cargo", "tree", "--quiet --locked --target all --edges normal,build --prefix none")
+is_used <- basename(crates) %in% sub("^(\\S+) v(\\S+).*", "\\1-\\2", tree)
 
 describe <- function(crate) {
   manifest <- readChar(file.path(crate, "Cargo.toml"), 1e6, useBytes = TRUE)
@@ -23,11 +28,12 @@ describe <- function(crate) {
   paste0(field("name"), " ", field("version"), " (", field("license"), "): ", by)
 }
 heading <- "The Rust crates in src/rust/vendor.tar.xz, with their licences and authors:\n"
-writeLines(c(heading, vapply(crates, describe, "")), authors, useBytes = TRUE)
+writeLines(c(heading, vapply(crates[is_used], describe, "")), authors, useBytes = TRUE)
 
-# Tests make up much of the size. Without them, only a crate's own checksum can be kept.
+# What is never compiled makes up most of the size. Without it, only a crate's own checksum holds.
 for (crate in crates) {
-  unlink(file.path(crate, c("tests", "benches")), recursive = TRUE)
+  spare <- if (crate %in% crates[is_used]) c("tests", "benches", "examples") else list.files(crate)
+  unlink(file.path(crate, setdiff(spare, "Cargo.toml")), recursive = TRUE)
   checksums <- file.path(crate, ".cargo-checksum.json")
   text <- readLines(checksums, warn = FALSE)
   writeLines(sub("\"files\":\\{.*\\},\"package\"", "\"files\":{},\"package\"", text), checksums)
