@@ -51,7 +51,11 @@ impl InputError {
             None => String::new(),
             Some(nearest) => {
                 let all = listed(named().map(|name| format!("`{}`", shortened(name))));
-                format!(". The nearest name is `{}`; the columns are {all}", shortened(nearest))
+                let quote = if likeness(nearest) < 0.8 { ". A value goes in quotes" } else { "" };
+                format!(
+                    ". The nearest name is `{}`; the columns are {all}{quote}",
+                    shortened(nearest)
+                )
             }
         };
         Self::new(origin, format!("there is no column `{wanted}`{advice}"))

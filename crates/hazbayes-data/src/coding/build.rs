@@ -49,10 +49,13 @@ impl<'a> Variables<'a> {
         };
         let values: Vec<Values> = atoms.iter().map(read).collect::<Result<_, _>>()?;
         for (&atom, values) in atoms.iter().zip(&values) {
-            if let (Some(name), Values::Numbers(numbers)) =
-                (terms.atoms[atom].expression.as_column(), values)
-            {
-                table.refuse_codes(name, numbers)?;
+            let expression = &terms.atoms[atom].expression;
+            match (expression.as_column(), values) {
+                (Some(name), Values::Numbers(numbers)) => table.refuse_codes(name, numbers)?,
+                (Some(_), Values::Levels(_)) => {}
+                (None, _) => expression.unscreened_columns().into_iter().try_for_each(|name| {
+                    table.numbers(name).map_or(Ok(()), |numbers| table.refuse_codes(name, &numbers))
+                })?,
             }
         }
         let labels = read_labels(table, terms, options, merges)?;

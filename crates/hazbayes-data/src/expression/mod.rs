@@ -74,6 +74,19 @@ impl Expression {
         columns_in(&self.syntax)
     }
 
+    /// The columns whose values it takes as they come. `I(x)` vouches for those of `x`, and so does
+    /// an expression that singles out a code, as `ifelse(x == 999, NA, x)` does.
+    pub(crate) fn unscreened_columns(&self) -> Vec<&str> {
+        let (mut columns, mut screens) = (self.columns(), false);
+        self.syntax.walk(&mut |node| match (&node.kind, &node.bare().kind) {
+            (Kind::Call(..), Kind::Name(vouched)) => columns.retain(|name| name != vouched),
+            (Kind::Logical(None), _) => screens = true,
+            (Kind::Call(function, _), _) => screens |= function == "ifelse",
+            _ => screens |= matches!(node.operator(), Some("==" | "!=" | "%in%")),
+        });
+        if screens { Vec::new() } else { columns }
+    }
+
     /// Whether it is true or false, whatever the columns hold.
     pub fn is_condition(&self) -> bool {
         let syntax = self.syntax.bare();

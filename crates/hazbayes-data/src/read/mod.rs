@@ -116,7 +116,9 @@ impl Request<'_> {
         };
         // A binary format's library may panic on a damaged file.
         let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(read));
-        outcome.unwrap_or_else(|_| Err(self.error("the file is damaged. Save it again")))
+        let mut table = outcome.map_err(|_| self.error("the file is damaged. Save it again"))??;
+        table.types_text = !matches!(Format::of(bytes), Format::Text | Format::Workbook);
+        Ok(table)
     }
 
     /// Applies the options that do not depend on the format.

@@ -13,6 +13,9 @@ use crate::{InputError, quote_name};
 /// The code of a missing cell.
 pub(crate) const NO_LEVEL: u32 = u32::MAX;
 
+/// Among this many labels, looking at each is quicker than hashing.
+const SEARCHED_LEVELS: usize = 4;
+
 /// Spellings that differ only in case, spacing or Unicode form and were read as one level.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LevelMerge {
@@ -72,11 +75,15 @@ impl Levels {
         cells: impl Iterator<Item = Option<K>>,
         label: impl Fn(K) -> String,
     ) -> Self {
-        let (mut labels, mut known) = (Vec::new(), HashMap::new());
-        let mut code = |cell| {
-            *known.entry(cell).or_insert_with(|| {
-                labels.push(label(cell));
-                labels.len() as u32 - 1
+        let (mut labels, mut first, mut known) = (Vec::new(), Vec::new(), HashMap::new());
+        let mut code = |cell: K| {
+            let found = first.iter().position(|other| *other == cell).map(|code| code as u32);
+            found.unwrap_or_else(|| {
+                *known.entry(cell).or_insert_with(|| {
+                    first.extend((first.len() < SEARCHED_LEVELS).then_some(cell));
+                    labels.push(label(cell));
+                    labels.len() as u32 - 1
+                })
             })
         };
         let codes = cells.map(|cell| cell.map_or(NO_LEVEL, &mut code)).collect();

@@ -55,6 +55,8 @@ pub struct Table {
     /// Whether the source is of a kind that decimal-comma locales write, where `1.234` may be 1234.
     points_may_group: bool,
     date_order: Option<DateOrder>,
+    /// Whether the source tells text from numbers, so that a few numbers kept as text are codes.
+    pub(crate) types_text: bool,
     /// What the user should know of how the source was read.
     pub(crate) readings: Vec<Reading>,
     /// The names of the columns that hold the values of expressions.
@@ -78,6 +80,7 @@ impl Table {
             decimal_mark: None,
             points_may_group: false,
             date_order: None,
+            types_text: false,
             readings: Vec::new(),
             computed: Vec::new(),
         };

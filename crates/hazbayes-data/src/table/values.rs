@@ -1,7 +1,5 @@
 //! Deciding whether a column holds numbers or levels.
 
-use std::collections::HashSet;
-
 use super::cell::{looks_like_date, parse_any_number, starts_like_number};
 use super::dates::packed_dates;
 use super::{CaseRule, Cells, LevelMerge, Levels, NO_LEVEL, Table, Text};
@@ -71,7 +69,9 @@ impl Table {
         match &self.column(name)?.0 {
             Cells::Text(text) => {
                 if let Some(numbers) = self.parse_numbers(name, text)? {
-                    return Ok(Values::Numbers(numbers));
+                    let codes = self.types_text.then(|| Levels::of_numbers(&numbers));
+                    let codes = codes.filter(|codes| codes.labels.len() <= MOST_NUMERIC_CODES);
+                    return Ok(codes.map_or(Values::Numbers(numbers), Values::Levels));
                 }
                 let levels = Levels::of_text(text);
                 self.check_is_factor(name, text, &levels)?;
@@ -97,11 +97,12 @@ impl Table {
             }
             Cells::Text(text) => match self.parse_numbers(name, text)? {
                 Some(numbers) => numbers,
-                None if starts_with_dates(text) => {
-                    return Ok(Value::new(Type::Date, self.dates(name)?));
-                }
                 None => {
-                    let levels = self.tidy_levels(name, Levels::of_text(text), case, merges)?;
+                    let levels = Levels::of_text(text);
+                    if are_dates(&levels) {
+                        return Ok(Value::new(Type::Date, self.dates(name)?));
+                    }
+                    let levels = self.tidy_levels(name, levels, case, merges)?;
                     return Ok(Value::of_levels(levels));
                 }
             },
@@ -120,8 +121,7 @@ impl Table {
             return Ok(());
         }
         let levels = Levels::of_text(text);
-        let dates = levels.labels.iter().filter(|label| looks_like_date(label)).count();
-        if 2 * dates > levels.labels.len() {
+        if are_dates(&levels) {
             self.dates(name).map(drop)
         } else if are_faulty_numbers(&levels) {
             Err(self.not_numbers(name, text))
@@ -182,10 +182,8 @@ fn are_faulty_numbers(levels: &Levels) -> bool {
         || (words > 0 && count(is_number) > words)
 }
 
-/// Whether dates are half or more of the first different cells, however often a word recurs.
-fn starts_with_dates(text: &Text) -> bool {
-    let mut seen = HashSet::new();
-    let different = text.present().map(|(_, cell)| cell).filter(|cell| seen.insert(*cell));
-    let first: Vec<bool> = different.take(25).map(looks_like_date).collect();
-    2 * first.iter().filter(|is_date| **is_date).count() >= first.len()
+/// Whether dates are half or more of the first labels, however often a word recurs.
+fn are_dates(levels: &Levels) -> bool {
+    let first = &levels.labels[..levels.labels.len().min(25)];
+    2 * first.iter().filter(|label| looks_like_date(label)).count() >= first.len()
 }

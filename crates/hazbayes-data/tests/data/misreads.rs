@@ -74,6 +74,9 @@ fn a_numeric_code_is_questioned_and_matches_any_spelling() {
     {
         let data = marked(cell, age);
         refused(on_x(&data), &["row 1", "between 40 and 69", "--missing", "I(x)"]);
+        refused(read(&data, "Surv(t, d) ~ I(x / 10)"), &["row 1", "--missing"]);
+        let screened = read(&data, "Surv(t, d) ~ ifelse(x > 0 & x < 100, x, NA)");
+        assert_eq!(screened.unwrap().account.dropped_rows(), 6);
         assert_eq!(read(&data, "Surv(t, d) ~ I(x)").unwrap().account.rows, ROWS);
         assert_eq!(on_x(&data.with_missing(&[word.into()])).unwrap().account.dropped_rows(), 6);
     }

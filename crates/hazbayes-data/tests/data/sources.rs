@@ -64,6 +64,8 @@ fn categories_keep_their_order() {
         assert_eq!(prepared.names, ["stage[low]", "stage[high]"], "{name}");
         assert_eq!(prepared.dataset.covariates()[1], [0.0, 1.0, 0.0, 1.0, 0.0]);
     }
+    let codes = prepare("typed.parquet", "Surv(time, event) ~ centre").unwrap();
+    assert_eq!(codes.names, ["centre[2]", "centre[10]"]);
     let prepared = prepare("typed.parquet", "Surv(time, event) ~ grade + price").unwrap();
     assert_eq!(prepared.names, ["grade[2]", "grade[3]", "price"]);
     assert_eq!(prepared.dataset.covariates()[2], [-1.25, 0.0, 2.5, 3.0, 4.0, 5.0]);
