@@ -43,12 +43,12 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Status, Error> {
     with_threads(options.threads, || {
         let fit = files::read_fit(&arguments.fit)?;
         let (columns, reading) =
-            (options.columns(&fit), fit.read_options(arguments.reading.0.clone()));
+            (fit.columns_to_check(options), fit.read_options(arguments.reading.0.clone()));
         let columns: Vec<&str> = columns.iter().map(String::as_str).collect();
         let table = files::read_table(&arguments.data, &columns, &reading)?;
         let checks = terminal::with_progress(|monitor| fit.check(&table, options, monitor))?;
         let images = plots.iter().map(|(name, output)| {
-            let plot = checks.plots.iter().find(|plot| plot.name == *name)?;
+            let plot = checks.plots().iter().find(|plot| plot.name == *name)?;
             Some(files::write_text(output, &plot.to_svg()))
         });
         let outcomes = [

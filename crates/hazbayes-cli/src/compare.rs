@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use hazbayes::{Error, Fit, compare};
+use hazbayes::{AnyFit, Error};
 
 use crate::{Status, files, terminal};
 
@@ -18,9 +18,10 @@ pub(crate) struct Arguments {
 
 pub(crate) fn run(arguments: &Arguments) -> Result<Status, Error> {
     let names: Vec<String> = arguments.fits.iter().map(|path| path.display().to_string()).collect();
-    let fits: Vec<Fit> =
+    let fits: Vec<AnyFit> =
         arguments.fits.iter().map(|path| files::read_fit(path)).collect::<Result<_, _>>()?;
-    let comparison = compare(&names.iter().map(String::as_str).zip(&fits).collect::<Vec<_>>())?;
+    let comparison =
+        AnyFit::compare(&names.iter().map(String::as_str).zip(&fits).collect::<Vec<_>>())?;
     terminal::show(&comparison, arguments.json)?;
     Ok(Status::from_convergence(comparison.converged()))
 }

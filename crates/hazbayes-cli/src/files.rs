@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, LazyLock};
 
-use hazbayes::{Error, Fit, Output, ReadOptions, Table};
+use hazbayes::{AnyFit, Error, Output, ReadOptions, Table};
 use same_file::Handle;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
@@ -27,11 +27,11 @@ pub(crate) fn read_table(
     })
 }
 
-pub(crate) fn read_fit(path: &Path) -> Result<Fit, Error> {
+pub(crate) fn read_fit(path: &Path) -> Result<AnyFit, Error> {
     if is_dash(path) {
-        Fit::from_reader(STANDARD_INPUT, io::stdin().lock())
+        AnyFit::from_reader(STANDARD_INPUT, io::stdin().lock())
     } else {
-        Fit::load(path)
+        AnyFit::load(path)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use hazbayes::{Error, Fit, FitOptions, Formula, Prepared, ReadOptions, prepare, with_threads};
+use hazbayes::{AnyData, AnyFit, Error, FitOptions, Formula, ReadOptions, StateData, with_threads};
 
 use crate::files::{self, Outputs};
 use crate::flags::Flags;
@@ -15,6 +15,8 @@ Responses:
   Surv(time, event)                    right-censored
   Surv(entry, exit, event)             delayed entry, or start-stop rows with --id
   Surv(left, right, type=\"interval2\")  interval-censored; may add entry=COLUMN
+  Surv(time, cause, type=\"mstate\")     competing risks; with visits, add cause=COLUMN above
+  Surv(start, stop, state, type=\"mstate\")  paths through states, with --id
 The event is a column or a comparison, such as status == 2. Times may be computed, as in \
 last_seen - diagnosed or coalesce(to_death, to_last_visit).
 
@@ -37,10 +39,11 @@ pub(crate) struct Problem {
 
 impl Problem {
     /// Reads the data. The file's bytes and its table are freed before any fit starts.
-    pub(crate) fn read(&self) -> Result<(Prepared, Formula), Error> {
-        let (formula, options) = (Formula::parse(&self.formula)?, &self.options.0.data);
-        let table = files::read_table(&self.file, &options.columns(&formula), &self.reading.0)?;
-        Ok((prepare(&table, &formula, options)?, formula))
+    pub(crate) fn read(&self) -> Result<AnyData, Error> {
+        let (formula, options) = (Formula::parse(&self.formula)?, &self.options.0);
+        let columns = StateData::columns(&formula, options)?;
+        let columns: Vec<&str> = columns.iter().map(String::as_str).collect();
+        AnyData::new(&files::read_table(&self.file, &columns, &self.reading.0)?, &formula, options)
     }
 }
 
@@ -71,14 +74,14 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Status, Error> {
     let report = arguments.report.claim(&mut outputs)?;
 
     with_threads(options.threads, || {
-        let (data, formula) = arguments.problem.read()?;
-        arguments.report.check(&data.dataset)?;
-        let fit = terminal::with_progress(|monitor| Fit::new(&data, &formula, &options, monitor))?;
+        let data = arguments.problem.read()?;
+        arguments.report.check(&data)?;
+        let fit = terminal::with_progress(|monitor| AnyFit::new(&data, &options, monitor))?;
         let fit = fit.read_with(&arguments.problem.reading.0);
         let outcomes = [
             saved.map(|output| files::write(&output, |out| fit.write_to(out))),
             draws.map(|output| files::write(&output, |out| fit.write_draws_csv(out))),
-            report.map(|destinations| destinations.write(&fit, Some(&data.dataset))),
+            report.map(|destinations| destinations.write(&fit, Some(&data))),
             Some(terminal::show(&fit.summary(), arguments.json)),
         ];
         Ok(Status::from_convergence(fit.converged()).after(outcomes))

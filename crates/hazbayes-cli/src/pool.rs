@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use hazbayes::{Error, Fit, SummaryOptions, pool};
+use hazbayes::{AnyFit, Error, SummaryOptions};
 
 use crate::flags::Flags;
 use crate::{Status, files, terminal};
@@ -20,8 +20,9 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(Arguments { fits, json, options }: &Arguments) -> Result<Status, Error> {
-    let fits: Vec<Fit> = fits.iter().map(|path| files::read_fit(path)).collect::<Result<_, _>>()?;
-    let pooled = pool(&fits.iter().collect::<Vec<_>>(), &options.0)?;
+    let fits: Vec<AnyFit> =
+        fits.iter().map(|path| files::read_fit(path)).collect::<Result<_, _>>()?;
+    let pooled = AnyFit::pool(&fits.iter().collect::<Vec<_>>(), &options.0)?;
     terminal::show(&pooled, *json)?;
     Ok(Status::from_convergence(pooled.converged))
 }

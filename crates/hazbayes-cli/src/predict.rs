@@ -38,7 +38,8 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Status, Error> {
     with_threads(options.threads, || {
         let fit = files::read_fit(&arguments.fit)?;
         let reading = fit.read_options(arguments.reading.0.clone());
-        let read = |path: &Path| files::read_table(path, &options.columns(&fit), &reading);
+        let read =
+            |path: &Path| files::read_table(path, &fit.columns_to_predict(options), &reading);
         let table = data.map(read).transpose()?;
         let predictions =
             terminal::with_progress(|monitor| fit.predict(table.as_ref(), options, monitor))?;

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use hazbayes::{Dataset, Error, Fit, Output, Plot, Report};
+use hazbayes::{AnyData, AnyFit, Error, Output, Plot};
 
 use crate::files::{self, Outputs};
 
@@ -39,15 +39,14 @@ impl Arguments {
         Ok(is_wanted.then_some(Destinations { page, plots, given: self.given }))
     }
 
-    pub(crate) fn check(&self, data: &Dataset) -> Result<(), Error> {
-        Report::check_given(self.given, data)
+    pub(crate) fn check(&self, data: &AnyData) -> Result<(), Error> {
+        data.check_given(self.given)
     }
 }
 
 impl Destinations {
-    pub(crate) fn write(&self, fit: &Fit, data: Option<&Dataset>) -> Result<(), Error> {
-        let report =
-            data.into_iter().try_fold(Report::new(fit), Report::with_data)?.given(self.given)?;
+    pub(crate) fn write(&self, fit: &AnyFit, data: Option<&AnyData>) -> Result<(), Error> {
+        let report = fit.report(data, None, self.given)?;
         if let Some(page) = &self.page {
             files::write_text(page, &report.to_html()?)?;
         }

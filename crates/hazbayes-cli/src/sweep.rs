@@ -1,6 +1,6 @@
 //! `hazbayes sweep`.
 
-use hazbayes::{Error, SweepGrid, sweep, with_threads};
+use hazbayes::{AnyData, Error, SweepGrid, sweep, with_threads};
 
 use crate::fit::Problem;
 use crate::flags::Flags;
@@ -22,7 +22,10 @@ pub(crate) fn run(Arguments { json, grid, problem }: &Arguments) -> Result<Statu
     // A bad grid is refused before the data are read.
     grid.0.cells(options)?;
     let fits = with_threads(options.threads, || {
-        let (data, formula) = problem.read()?;
+        let AnyData::Single((data, formula)) = problem.read()? else {
+            let remedy = "fit each model with --out, and rank them with `hazbayes compare`";
+            return Err(Error::Invalid(format!("a sweep needs one kind of event; {remedy}")));
+        };
         terminal::with_progress(|monitor| sweep(&data, &formula, options, &grid.0, monitor))
     })?;
     terminal::show(&fits, *json)?;

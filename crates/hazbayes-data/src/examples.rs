@@ -1,4 +1,4 @@
-//! Small public data sets to try the models on.
+//! Small data sets to try the models on.
 
 /// A data set that ships with the crate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,6 +38,13 @@ pub fn examples() -> &'static [Example] {
             credit: "Kalbfleisch and Prentice (1980), as in the R package survival",
             formula: "Surv(time, status) ~ factor(trt) + karno + celltype",
             csv: include_str!("../data/veteran.csv"),
+        },
+        Example {
+            name: "remission",
+            description: "Illness and death: years from remission to relapse and to death, in two arms",
+            credit: "Simulated for hazbayes",
+            formula: "Surv(start, stop, state, type=\"mstate\") ~ arm + age",
+            csv: include_str!("../data/remission.csv"),
         },
     ]
 }

@@ -46,6 +46,7 @@ pub use hazard::{row_log_likelihood, shift_log_hazard};
 pub use hazbayes_data::{Dataset, Effect, Grid, Grouping, Observation};
 pub use hazbayes_mcmc::{Check, Draws, Monitor, Progress, RunError, Summary};
 pub use model::{MAX_CELLS, Model};
+pub use posterior::criteria::competing::competing_criteria;
 pub use posterior::criteria::{
     Criteria, MOST_DRAWS_USED, Pointwise, criteria, criteria_monitored, log_likelihoods,
     total_and_error,
@@ -54,6 +55,7 @@ pub use posterior::expected::{Expectations, Expected};
 pub use posterior::level::DEFAULT_LEVEL;
 pub use posterior::predict::{Contrast, Estimate, MAX_TIMES, Predictor, Quantity};
 pub use posterior::profile::{Membership, Profile};
+pub use posterior::states::predict::{Member, Process, StatePredictor, StateRequest};
 pub use posterior::{Jumps, Parameter, Posterior, Structure};
 pub use priors::{
     BASELINE_CHANGE_MEAN, BASELINE_JUMP_VARIANCE, BASELINE_LEVEL_SD, COEFFICIENT_SD,

@@ -35,6 +35,22 @@ impl Figure {
         }
     }
 
+    /// The panels of several figures, each with its figure's name before its own title. The
+    /// layout is the first figure's.
+    pub fn joined(figures: impl IntoIterator<Item = (String, Self)>) -> Self {
+        let named = figures.into_iter().map(|(name, mut figure)| {
+            for Panel { title, .. } in &mut figure.panels {
+                *title = if title.is_empty() { name.clone() } else { format!("{name}: {title}") };
+            }
+            figure
+        });
+        let join = |mut all: Self, figure: Self| {
+            all.panels.extend(figure.panels);
+            all
+        };
+        named.reduce(join).unwrap_or_else(|| Self::new([]))
+    }
+
     /// Sets the number of panels in a row, from 1 to 4.
     pub fn columns(self, columns: usize) -> Self {
         Self { columns: columns.clamp(1, MOST_COLUMNS), ..self }

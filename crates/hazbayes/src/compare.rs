@@ -4,9 +4,10 @@ use hazbayes_models::{Criteria, Pointwise, total_and_error};
 use hazbayes_report::Table;
 use serde::Serialize;
 
+use crate::fit::Record;
 use crate::format::{counted, fixed, wrapped};
 use crate::summary::pareto_note;
-use crate::{Error, Fit, Results};
+use crate::{AnyFit, Error, Fit, Results, Rounding};
 
 /// Fits ranked by PSIS-LOO, the best first.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -49,11 +50,46 @@ pub struct Ranked {
 /// Ranks named fits. Each needs its criteria, and all must be fits to the same rows, with tied
 /// times read in the same way.
 pub fn compare(fits: &[(&str, &Fit)]) -> Result<Comparison, Error> {
+    let entries = fits.iter().map(|&(name, fit)| {
+        let Record { fingerprint, rounding, .. } = fit.record;
+        let (criteria, converged) = (fit.require_criteria(name), fit.converged());
+        (name, Entry { rows: fit.account().rows, fingerprint, rounding, criteria, converged })
+    });
+    compare_entries(entries.collect())
+}
+
+impl AnyFit {
+    /// Ranks named fits, as [`compare`] does.
+    pub fn compare(fits: &[(&str, &Self)]) -> Result<Comparison, Error> {
+        let entries = fits.iter().map(|&(name, fit)| {
+            let entry = Entry {
+                rows: fit.account().rows,
+                fingerprint: fit.fingerprint(),
+                rounding: fit.parts().iter().find_map(|part| part.record.rounding),
+                criteria: fit.require_criteria(name),
+                converged: fit.converged(),
+            };
+            (name, entry)
+        });
+        compare_entries(entries.collect())
+    }
+}
+
+/// What a comparison needs to know of a fit.
+struct Entry<'a> {
+    rows: usize,
+    fingerprint: u32,
+    rounding: Option<Rounding>,
+    criteria: Result<&'a Criteria, Error>,
+    converged: bool,
+}
+
+fn compare_entries(fits: Vec<(&str, Entry)>) -> Result<Comparison, Error> {
     Error::unless(fits.len() > 1, "give at least two fits to compare")?;
-    let (first_name, first) = fits[0];
+    let (first_name, Entry { rows: first_rows, fingerprint, rounding, .. }) = fits[0];
     let mut entries = Vec::new();
-    for &(name, fit) in fits {
-        let (rows, first_rows) = (fit.account().rows, first.account().rows);
+    for (name, fit) in fits {
+        let rows = fit.rows;
         let detail = if rows == first_rows {
             "their times, events, weights, subjects or order of rows differ".into()
         } else {
@@ -63,23 +99,23 @@ pub fn compare(fits: &[(&str, &Fit)]) -> Result<Comparison, Error> {
             )
         };
         Error::unless(
-            rows == first_rows && fit.record.fingerprint == first.record.fingerprint,
+            rows == first_rows && fit.fingerprint == fingerprint,
             format!("{first_name} and {name} are fits to different data: {detail}"),
         )?;
-        let reading = |fit: &Fit| match &fit.record.rounding {
+        let reading = |rounding: Option<Rounding>| match rounding {
             Some(rounding) => format!("grouped into {}", counted(rounding.periods, "period")),
             None => "exact".into(),
         };
         Error::unless(
-            fit.record.rounding == first.record.rounding,
+            fit.rounding == rounding,
             format!(
                 "{first_name} reads event times as {} and {name} as {}, so their criteria are not \
                  comparable. Fit both with the same `ties`",
-                reading(first),
-                reading(fit)
+                reading(rounding),
+                reading(fit.rounding)
             ),
         )?;
-        entries.push((name, fit.require_criteria(name)?, fit.converged()));
+        entries.push((name, fit.criteria?, fit.converged));
     }
     Ok(Comparison::rank(entries))
 }

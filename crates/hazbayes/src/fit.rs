@@ -4,7 +4,7 @@ use std::fmt;
 
 use hazbayes_data::{Account, Coding, Dataset, Formula, Prepared, Rounding, Table, Ties, prepare};
 use hazbayes_mcmc::Monitor;
-use hazbayes_models::{Criteria, Model, Posterior, Sampling, criteria_monitored};
+use hazbayes_models::{Criteria, Posterior, Sampling, criteria_monitored};
 use serde::{Deserialize, Serialize};
 
 use crate::cautions::cautions;
@@ -74,7 +74,22 @@ impl Fit {
         options: &FitOptions,
         monitor: &dyn Monitor,
     ) -> Result<Self, Error> {
+        Self::with_posterior(data, formula, options, None, monitor)
+    }
+
+    /// As [`Fit::new`], but it samples only if it is not given the model's posterior.
+    pub(crate) fn with_posterior(
+        data: &Prepared,
+        formula: &Formula,
+        options: &FitOptions,
+        posterior: Option<Posterior>,
+        monitor: &dyn Monitor,
+    ) -> Result<Self, Error> {
         options.validate()?;
+        Error::unless(
+            options.transitions.is_empty(),
+            "`transition` is for several kinds of event. Add type=\"mstate\" to Surv()",
+        )?;
         let spec = options.spec(data)?;
         for text in &options.summary.hypotheses {
             crate::hypothesis::parse(text, &data.names, &spec)?;
@@ -82,11 +97,12 @@ impl Fit {
         with_threads(options.threads, || {
             let (dataset, rounding) = ties::read(&data.dataset, options.ties);
             let dataset = &*dataset;
-            let model = Model::new(dataset, options.grid(dataset)?, spec)?;
+            let model = options.model(data, dataset)?;
             if options.criteria {
                 model.structure().require_baseline("criteria")?;
             }
-            let posterior = model.sample(&options.sampling, monitor)?;
+            let posterior =
+                posterior.map_or_else(|| model.sample(&options.sampling, monitor), Ok)?;
             let criteria =
                 options.criteria.then(|| criteria_monitored(&posterior, dataset, monitor));
             let record = Record {
@@ -195,7 +211,7 @@ impl fmt::Display for Fit {
     }
 }
 
-fn fingerprint(data: &Dataset) -> u32 {
+pub(crate) fn fingerprint(data: &Dataset) -> u32 {
     let mut hasher = crc32fast::Hasher::new();
     for (i, row) in data.observations().iter().enumerate() {
         let subject = data.subjects().map_or(i as f64, |subjects| f64::from(subjects[i]));

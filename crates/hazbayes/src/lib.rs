@@ -30,6 +30,7 @@
 //!   levels of strata and of the group terms in its formula.
 //! - Nothing here prints, and no result depends on the number of threads.
 
+mod any;
 mod cautions;
 mod check;
 mod cohort;
@@ -54,14 +55,16 @@ mod results;
 mod saved;
 mod sensitivity;
 mod settings;
+mod states;
 mod summary;
 mod sweep;
 mod threads;
 mod ties;
 
+pub use any::{AnyChecks, AnyData, AnyFit, AnyReport, AnySummary};
 pub use check::{
     Agreement, Brier, Calibration, CheckOptions, Checks, Concordance, ConstantEffect, Evidence,
-    Obstacle, Residual, Unavailable,
+    Obstacle, Residual, StateCalibration, StateChecks, TransitionChecks, Unavailable,
 };
 pub use compare::{Comparison, Ranked, compare};
 pub use draws::NamedDraws;
@@ -87,11 +90,14 @@ pub use output::Output;
 pub use pool::{Pooled, PooledCoefficient, pool};
 pub use predict::{PredictOptions, PredictedSubject, Prediction, Predictions};
 pub use questions::SummaryOptions;
-pub use report::{Plot, Report};
+pub use report::{Plot, Report, StateReport};
 pub use results::Results;
 pub use saved::FORMAT_VERSION;
 pub use sensitivity::Sensitivity;
 pub use settings::{Setting, Settings};
+pub use states::{
+    StateData, StateFit, StateSummary, Transition, TransitionOption, TransitionSummary, fit_states,
+};
 pub use summary::{
     Baseline, Coefficient, Correlation, Curve, FitSummary, GammaSummary, GroupSummary, Interval,
     LevelEffect, ModelSummary, ReferenceEffect, ReferenceEffects, SmoothSummary, Statistics,

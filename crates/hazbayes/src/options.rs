@@ -3,12 +3,15 @@
 use hazbayes_data::{Dataset, Grid, MAX_INTERVALS, PrepareOptions, Prepared, Ties};
 use hazbayes_mcmc::{MAX_STORED_VALUES, RunError};
 use hazbayes_models::{
-    Bounds, CoefficientPrior, Constraint, MAX_CHAINS, ModelSpec, Power, Priors, Sampling, StepPrior,
+    Bounds, CoefficientPrior, Constraint, MAX_CHAINS, Model, ModelSpec, Power, Priors, Sampling,
+    StepPrior,
 };
 
 use crate::cautions::refuse_tiny_strata;
 use crate::settings::settings;
-use crate::{Error, MAX_THREADS, NamedPrior, SummaryOptions, named_priors, parse};
+use crate::{
+    Error, MAX_THREADS, NamedPrior, SummaryOptions, TransitionOption, named_priors, parse,
+};
 
 /// The most warm-up iterations, draws, or iterations for each draw.
 const MOST_ITERATIONS: usize = 10_000_000;
@@ -46,6 +49,8 @@ pub struct FitOptions {
     pub threads: Option<usize>,
     /// Whether to compute LPML, DIC, WAIC and PSIS-LOO, which [`compare`](crate::compare) needs.
     pub criteria: bool,
+    /// With several kinds of event, the terms and options of some transitions alone.
+    pub transitions: Vec<TransitionOption>,
     /// How the fit is summarised.
     pub summary: SummaryOptions,
 }
@@ -129,6 +134,16 @@ settings! { FitOptions, |options, text|
         "drop-invalid" "" "Drop and count rows with impossible times, instead of refusing them"
             => options.data.drop_invalid = parse::switch(text)?;
     }
+    "Several kinds of event" {
+        "censored" "VALUE" "The cause that means no event, or `none`; default 0, or a factor's first level"
+            => options.data.censored = Some(text.trim().into());
+        "from" "COLUMN" "The state in which each row starts; by default the subject's previous state, by `id`"
+            => options.data.from = Some(text.into());
+        "absorbing" "STATE,..." "The states that nobody can leave, or `none`; by default those where most paths end"
+            => options.data.absorbing = Some(parse::names(text).collect());
+        "transition" "TO: NAME=VALUE" "Terms or an option for some transitions alone, as in `death: terms=. + age` or `ill -> dead: gamma=1`; may be repeated"
+            => options.transitions.push(text.parse()?);
+    }
 }
 
 impl FitOptions {
@@ -167,6 +182,15 @@ impl FitOptions {
             smooths: Vec::new(),
         };
         Ok(spec.validate(usize::MAX)?)
+    }
+
+    /// The model of prepared data, whose rows the likelihood sees as `dataset`.
+    pub(crate) fn model<'a>(
+        &self,
+        data: &Prepared,
+        dataset: &'a Dataset,
+    ) -> Result<Model<'a>, Error> {
+        Ok(Model::new(dataset, self.grid(dataset)?, self.spec(data)?)?)
     }
 
     pub(crate) fn grid(&self, data: &Dataset) -> Result<Grid, Error> {

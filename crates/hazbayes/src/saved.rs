@@ -15,8 +15,8 @@ pub const FORMAT_VERSION: u64 = 2;
 
 const MAGIC: &[u8; 8] = b"HAZBAYES";
 const NOT_A_FIT: &str = "is not a saved fit; make one with `hazbayes fit ... --out FILE`";
-const CUT_OFF: &str = "is cut off; copy or save it again";
-const DAMAGED: &str = "is damaged; copy or save it again";
+pub(crate) const CUT_OFF: &str = "is cut off; copy or save it again";
+pub(crate) const DAMAGED: &str = "is damaged; copy or save it again";
 
 #[derive(Serialize, Deserialize)]
 struct Header {
@@ -97,7 +97,7 @@ impl Fit {
     }
 }
 
-fn unreadable(source: &str, error: &io::Error) -> Error {
+pub(crate) fn unreadable(source: &str, error: &io::Error) -> Error {
     Error::invalid(format!("{source} cannot be read: {error}"))
 }
 
@@ -108,8 +108,18 @@ fn decode_from(source: &str, bytes: &[u8]) -> Result<Fit, Error> {
     with_threads(None, || assemble(header, numbers).map_err(inconsistent))
 }
 
+pub(crate) fn too_new(version: u64) -> String {
+    format!(
+        "was saved by a newer hazbayes, in format {version}; this one reads up to format \
+         {FORMAT_VERSION}, so update it"
+    )
+}
+
 /// The header and the numbers, once the version, the length and the checksum are found right.
 fn unwrap(bytes: &[u8]) -> Result<(&[u8], &[u8]), String> {
+    if bytes.starts_with(crate::states::MAGIC) {
+        return Err("has several kinds of event; open it as an `AnyFit`".into());
+    }
     let fault = if !bytes.is_empty() && MAGIC.starts_with(bytes) { CUT_OFF } else { NOT_A_FIT };
     let mut rest = bytes.strip_prefix(MAGIC).ok_or(fault)?;
     let mut next = || {
@@ -119,10 +129,7 @@ fn unwrap(bytes: &[u8]) -> Result<(&[u8], &[u8]), String> {
     };
     let version = next()?;
     if version > FORMAT_VERSION {
-        return Err(format!(
-            "was saved by a newer hazbayes, in format {version}; this one reads up to format \
-             {FORMAT_VERSION}, so update it"
-        ));
+        return Err(too_new(version));
     }
     let (header_length, numbers) = (next()?, next()?);
     let (body, checksum) = rest.split_last_chunk().ok_or(CUT_OFF)?;

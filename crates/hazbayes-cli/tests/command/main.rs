@@ -12,6 +12,7 @@ mod predictions;
 mod questions;
 mod references;
 mod report;
+mod states;
 mod study;
 mod support;
 mod tutorials;

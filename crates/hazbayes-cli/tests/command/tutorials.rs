@@ -39,3 +39,8 @@ fn channing_house() {
 fn breast_cosmesis() {
     follow(include_str!("../../../../docs/tutorial-cosmesis.md"));
 }
+
+#[test]
+fn relapse_and_death() {
+    follow(include_str!("../../../../docs/tutorial-remission.md"));
+}

@@ -1,7 +1,7 @@
 //! Criteria for choosing between models, all from the observed-data likelihood.
 
+pub(crate) mod competing;
 mod integrated;
-
 mod matrix;
 
 use fearless_simd::prelude::*;
@@ -122,38 +122,86 @@ pub fn criteria_monitored(
         batch.iter().map(|group| scorer.score(group[0])).collect::<Vec<Score>>()
     })?;
 
-    let mut pointwise = vec![Pointwise::default(); weights.len()];
-    let [mut mean, mut variance, mut plug_in, mut lppd] = [0.0; 4];
+    let mut own = vec![None; weights.len()];
     for (group, score) in alike.iter().zip(scores.iter().flatten()) {
-        for subject in group.iter().map(|rows| subject_of(data, rows[0])) {
-            let weight = weights[subject];
-            pointwise[subject] = Pointwise { weight, ..score.left_out };
+        group.iter().for_each(|rows| own[subject_of(data, rows[0])] = Some(score));
+    }
+    Ok(Criteria::total(weights.into_iter().zip(own.into_iter().flatten()), draws.count()))
+}
+
+impl Criteria {
+    /// From each subject's weight and score.
+    fn total<'s>(scores: impl Iterator<Item = (f64, &'s Score)>, draws: usize) -> Self {
+        let mut pointwise = Vec::new();
+        let [mut mean, mut variance, mut plug_in, mut lppd] = [0.0; 4];
+        for (weight, score) in scores {
+            pointwise.push(Pointwise { weight, ..score.left_out });
             mean += weight * score.mean;
             variance += weight * score.variance;
             plug_in += weight * score.plug_in;
             lppd += weight * score.log_mean;
         }
+        let left_out = Self::left_out(pointwise, draws);
+        Self {
+            dic: 2.0 * plug_in - 4.0 * mean,
+            p_dic: 2.0 * (plug_in - mean),
+            waic: -2.0 * (lppd - variance),
+            p_waic: variance,
+            p_loo: lppd - left_out.elpd_loo,
+            ..left_out
+        }
     }
-    let (elpd_loo, se_elpd_loo) = total_and_error(pointwise.iter().map(|p| (p.weight, p.elpd_loo)));
-    let limit = pareto_k_limit(draws.count());
-    Ok(Criteria {
-        lpml: pointwise.iter().map(|p| p.weight * p.log_cpo).sum(),
-        dic: 2.0 * plug_in - 4.0 * mean,
-        p_dic: 2.0 * (plug_in - mean),
-        waic: -2.0 * (lppd - variance),
-        p_waic: variance,
-        elpd_loo,
-        se_elpd_loo,
-        p_loo: lppd - elpd_loo,
-        subjects: count,
-        draws: draws.count(),
-        pareto_k_limit: limit,
-        high_pareto_k: pointwise
-            .iter()
-            .filter(|p| p.pareto_k > limit)
-            .fold(0.0, |n, p| n + p.weight),
-        pointwise,
-    })
+
+    /// The figures that follow from the subjects' own; the others are 0.
+    fn left_out(pointwise: Vec<Pointwise>, draws: usize) -> Self {
+        let (elpd_loo, se_elpd_loo) =
+            total_and_error(pointwise.iter().map(|p| (p.weight, p.elpd_loo)));
+        let limit = pareto_k_limit(draws);
+        let high = pointwise.iter().filter(|p| p.pareto_k > limit);
+        Self {
+            lpml: pointwise.iter().map(|p| p.weight * p.log_cpo).sum(),
+            dic: 0.0,
+            p_dic: 0.0,
+            waic: 0.0,
+            p_waic: 0.0,
+            elpd_loo,
+            se_elpd_loo,
+            p_loo: 0.0,
+            subjects: pointwise.iter().map(|p| p.weight).sum(),
+            draws,
+            pareto_k_limit: limit,
+            high_pareto_k: high.fold(0.0, |count, p| count + p.weight),
+            pointwise,
+        }
+    }
+
+    /// The criteria of a model whose parts have independent posteriors, so that a subject's
+    /// predictive density is the product of its parts'. Each part comes with the number, among
+    /// all `subjects`, of each subject that it has.
+    ///
+    /// # Panics
+    /// If there is no such subject.
+    pub fn of_independent(parts: &[(Self, Vec<usize>)], subjects: usize) -> Self {
+        let blank = Pointwise { pareto_k: f64::NEG_INFINITY, ..Pointwise::default() };
+        let mut pointwise = vec![blank; subjects];
+        for (own, &subject) in parts.iter().flat_map(|(part, of)| part.pointwise.iter().zip(of)) {
+            let all = &mut pointwise[subject];
+            all.weight = own.weight;
+            all.log_cpo += own.log_cpo;
+            all.elpd_loo += own.elpd_loo;
+            all.pareto_k = all.pareto_k.max(own.pareto_k);
+        }
+        let sum = |pick: fn(&Self) -> f64| parts.iter().map(|(part, _)| pick(part)).sum();
+        let draws = parts.iter().map(|(part, _)| part.draws).min().unwrap_or(0);
+        Self {
+            dic: sum(|part| part.dic),
+            p_dic: sum(|part| part.p_dic),
+            waic: sum(|part| part.waic),
+            p_waic: sum(|part| part.p_waic),
+            p_loo: sum(|part| part.p_loo),
+            ..Self::left_out(pointwise, draws)
+        }
+    }
 }
 
 fn subject_of(data: &Dataset, row: usize) -> usize {
@@ -293,13 +341,18 @@ impl<'a> Scorer<'a> {
     }
 
     fn score(&mut self, rows: &[usize]) -> Score {
-        let (data, count) = (self.data, self.draws.count());
+        let data = self.data;
         let copies = copies(data, rows);
         self.log_likelihood.fill(0.0);
         let plug_in = rows.iter().map(|&row| self.add_row(row, data.weights()[row] / copies)).sum();
         let mean = dot(&self.log_likelihood, &self.shares);
         self.integrate(rows);
+        self.summarise(mean, plug_in)
+    }
 
+    /// The score of the log-likelihood that has been summed.
+    fn summarise(&mut self, mean: f64, plug_in: f64) -> Score {
+        let count = self.draws.count();
         let Self { log_likelihood, work, smoothed, shares, .. } = self;
         let (centre, (least, most)) = (dot(log_likelihood, shares), range(log_likelihood));
         update!(_ = work, value = log_likelihood => value - centre);

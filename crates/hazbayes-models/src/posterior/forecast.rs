@@ -213,6 +213,7 @@ impl Mixture<'_> {
                 self.mean(&[self.given], columns, |course, _, _, median, _| course.median(median))
             }
             (Quantity::Median, _) => self.median(columns),
+            (Quantity::Probability | Quantity::TimeInState, _) => unreachable!("they are refused"),
         }
     }
 

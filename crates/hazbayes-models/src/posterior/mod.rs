@@ -12,6 +12,7 @@ mod origin;
 pub(crate) mod predict;
 pub(crate) mod profile;
 mod sandwich;
+pub(crate) mod states;
 mod subject;
 #[cfg(test)]
 mod synthetic;

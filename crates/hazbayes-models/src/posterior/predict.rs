@@ -30,6 +30,17 @@ pub enum Quantity {
     Rmst,
     /// The time at which survival falls to a half. It takes no times.
     Median,
+    /// With several kinds of event, the probability of being in each state at each time.
+    Probability,
+    /// With several kinds of event, the mean time spent in each state up to each time.
+    TimeInState,
+}
+
+impl Quantity {
+    /// Whether it has a value for each state of a process.
+    pub fn is_of_states(self) -> bool {
+        matches!(self, Self::Probability | Self::TimeInState)
+    }
 }
 
 /// How two settings are compared, draw by draw.
@@ -114,6 +125,11 @@ impl<'a> Predictor<'a> {
         most: usize,
     ) -> Result<Self, ModelError> {
         posterior.structure().require_baseline("predictions")?;
+        require(
+            !quantity.is_of_states(),
+            "states need a fit with several kinds of event, as from type=\"mstate\"; \
+             with one kind, ask for survival or rmst",
+        )?;
         let scales = &posterior.structure().scales;
         let times = if quantity == Quantity::Median { &[] } else { times };
         let count_is_valid = quantity == Quantity::Median || (1..=MAX_TIMES).contains(&times.len());

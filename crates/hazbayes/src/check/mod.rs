@@ -11,6 +11,7 @@ mod plots;
 mod residuals;
 mod results;
 mod risk_sets;
+mod states;
 mod units;
 
 use accuracy::Horizon;
@@ -29,6 +30,7 @@ use rayon::prelude::*;
 pub use residuals::Residual;
 pub use results::{Checks, ConstantEffect, Evidence};
 use risk_sets::RiskSets;
+pub use states::{StateCalibration, StateChecks, TransitionChecks};
 use statrs::function::erf::erf_inv;
 
 use crate::cohort::Cohort;

@@ -4,6 +4,7 @@ mod new_levels;
 mod options;
 mod results;
 mod stack;
+mod states;
 mod subjects;
 
 use std::collections::HashMap;

@@ -8,6 +8,11 @@ use crate::{Error, Fit, MAX_THREADS, parse};
 pub struct PredictOptions {
     /// The quantity.
     pub quantity: Quantity,
+    /// Whether `quantity` was asked for. With several kinds of event, the default of survival
+    /// otherwise stands for the probability of each state.
+    pub type_is_set: bool,
+    /// With several kinds of event, the state in which subjects are at `given`; by default the first.
+    pub from: Option<String>,
     /// The times; by default a few that span the follow-up.
     pub times: Vec<f64>,
     /// The time to which survival is taken as given; by default the first entry.
@@ -37,8 +42,10 @@ pub struct PredictOptions {
 
 settings! { PredictOptions, |options, text|
     "Prediction" {
-        "type" "TYPE" "survival (default), hazard, cumulative-hazard, rmst or median"
-            => options.quantity = parse::word(text)?;
+        "type" "TYPE" "survival (default), hazard, cumulative-hazard, rmst or median; with several kinds of event, probability (default), time-in-state or the hazards"
+            => (options.quantity, options.type_is_set) = (parse::word(text)?, true);
+        "from" "STATE" "With several kinds of event, the state to start from; by default the first"
+            => options.from = Some(text.into());
         "times" "A,B,..." "The times; by default a few that span the follow-up"
             => options.times = parse::list(text, parse::number)?;
         "given" "TIME" "Take survival to this time as given; by default the first entry"
@@ -78,7 +85,12 @@ impl PredictOptions {
 
     pub(super) fn validate(&self, fit: &Fit) -> Result<(), Error> {
         fit.posterior.structure().require_baseline("predictions")?;
-        let used = [fit.coding().columns(), fit.coding().group_columns()].concat();
+        Error::unless(self.from.is_none(), "`from` needs a fit with several kinds of event")?;
+        self.validate_against(&[fit.coding().columns(), fit.coding().group_columns()].concat())
+    }
+
+    /// Checks the options for a model that uses these columns.
+    pub(super) fn validate_against(&self, used: &[&str]) -> Result<(), Error> {
         for (column, _) in self.set.iter().chain(&self.versus) {
             Error::unless(
                 used.contains(&column.as_str()),

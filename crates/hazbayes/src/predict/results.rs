@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use hazbayes_models::{Contrast, Estimate, Predictor, Quantity};
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use super::subjects::Subjects;
 use crate::format::{counted, inert, interval_name, plain, printable, significant, wrapped};
@@ -14,6 +14,7 @@ const MOST_LINES: usize = 5000;
 
 /// Predictions with credible intervals.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(remote = "Self")]
 pub struct Predictions {
     /// What was predicted, in words.
     pub title: String,
@@ -27,11 +28,18 @@ pub struct Predictions {
     pub estimate: &'static str,
     /// The time to which survival is taken as given.
     pub given: f64,
+    /// With several kinds of event, the state in which subjects are at that time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub from: Option<String>,
     /// The probability that the intervals hold.
     pub level: f64,
     /// The number of draws used.
     pub draws: usize,
-    /// One for each row and time.
+    /// With several kinds of event, the names of the states, or for a hazard of the transitions.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub states: Vec<String>,
+    /// One for each row and time, and for each of any states.
+    #[serde(skip)]
     pub predictions: Vec<Prediction>,
     /// With `id`, the subject that each `row` stands for.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -45,7 +53,28 @@ pub struct Predictions {
     pub notes: Vec<String>,
     /// The name and cells of each column that the model uses, unless the rows were averaged.
     #[serde(skip)]
-    columns: Vec<(String, Vec<String>)>,
+    pub(super) columns: Vec<(String, Vec<String>)>,
+}
+
+impl Serialize for Predictions {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Named<'a> {
+            #[serde(flatten)]
+            prediction: &'a Prediction,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            state: Option<&'a str>,
+        }
+        #[derive(Serialize)]
+        struct Whole<'a> {
+            #[serde(flatten, serialize_with = "Predictions::serialize")]
+            rest: &'a Predictions,
+            predictions: Vec<Named<'a>>,
+        }
+        let named = |prediction| Named { prediction, state: self.state_of(prediction) };
+        Whole { rest: self, predictions: self.predictions.iter().map(named).collect() }
+            .serialize(serializer)
+    }
 }
 
 /// A subject whose covariates follow a path.
@@ -64,6 +93,9 @@ pub struct Prediction {
     pub row: Option<usize>,
     /// The time; none for a median.
     pub time: Option<f64>,
+    /// With several kinds of event, its place among [`Predictions::states`]. JSON has the name.
+    #[serde(skip)]
+    pub state: Option<usize>,
     /// The estimate: see [`Predictions::estimate`].
     pub mean: f64,
     /// The lower end of the equal-tailed interval.
@@ -79,7 +111,7 @@ pub struct Prediction {
 impl Prediction {
     pub(super) fn new(row: Option<usize>, time: Option<f64>, estimate: &Estimate) -> Self {
         let &Estimate { centre, lower, upper, extrapolated, negative_draws } = estimate;
-        Self { row, time, mean: centre, lower, upper, extrapolated, negative_draws }
+        Self { row, time, state: None, mean: centre, lower, upper, extrapolated, negative_draws }
     }
 }
 
@@ -121,6 +153,8 @@ impl Predictions {
             contrast,
             estimate: if by_median { "median" } else { "mean" },
             given,
+            from: None,
+            states: Vec::new(),
             draws: predictor.draws(),
             predictions,
             notes: subjects.notes.clone(),
@@ -167,11 +201,17 @@ impl Predictions {
         notes
     }
 
+    /// The name of a prediction's state, if it has one.
+    pub fn state_of(&self, prediction: &Prediction) -> Option<&str> {
+        self.states.get(prediction.state?).map(String::as_str)
+    }
+
     /// The names of the columns that say what a prediction is for.
     fn key_names(&self) -> impl Iterator<Item = &str> {
         let first = &self.predictions[0];
         let columns = self.columns.iter().map(|(name, _)| name.as_str());
-        first.row.map(|_| "row").into_iter().chain(columns).chain(first.time.map(|_| "time"))
+        let last = [first.time.map(|_| "time"), first.state.map(|_| "state")];
+        first.row.map(|_| "row").into_iter().chain(columns).chain(last.into_iter().flatten())
     }
 
     fn key(&self, prediction: &Prediction) -> impl Iterator<Item = String> {
@@ -181,6 +221,7 @@ impl Predictions {
             .into_iter()
             .flat_map(move |row| [row.to_string()].into_iter().chain(cells(row)));
         row.chain(prediction.time.map(|time| time.to_string()))
+            .chain(self.state_of(prediction).map(String::from))
     }
 
     /// Writes the predictions as CSV, beside the columns that they are for. Text that a
@@ -205,7 +246,7 @@ impl Predictions {
         csv.flush()
     }
 
-    /// Each prediction's name among the draws, as in `survival[2,365]`: its row and its time,
+    /// Each prediction's name among the draws, as in `survival[2,365]`: its row, time and state,
     /// where it has them.
     pub fn draw_names(&self) -> Vec<String> {
         let word = |value: serde_json::Value| value.as_str().map(|word| word.replace('-', "_"));
@@ -213,7 +254,13 @@ impl Predictions {
         let variable = words.into_iter().filter_map(word).collect::<Vec<_>>().join("_");
         let name = |p: &Prediction| {
             let index = [p.row.map(|row| row.to_string()), p.time.map(|time| time.to_string())];
-            match index.into_iter().flatten().collect::<Vec<_>>().join(",") {
+            match index
+                .into_iter()
+                .flatten()
+                .chain(self.state_of(p).map(String::from))
+                .collect::<Vec<_>>()
+                .join(",")
+            {
                 index if index.is_empty() => variable.clone(),
                 index => format!("{variable}[{index}]"),
             }
@@ -238,7 +285,7 @@ impl Results for Predictions {
     fn to_text(&self) -> String {
         let number = |value: f64| match self.quantity {
             Quantity::Median if value.is_infinite() => "not reached".into(),
-            Quantity::Median | Quantity::Rmst => significant(value, 4),
+            Quantity::Median | Quantity::Rmst | Quantity::TimeInState => significant(value, 4),
             _ => significant(value, 3),
         };
         let interval = interval_name(self.level);
@@ -271,7 +318,29 @@ fn is_conditional(options: &PredictOptions) -> bool {
     options.quantity != Quantity::Hazard || options.standardise
 }
 
+pub(super) fn noun(quantity: Quantity) -> &'static str {
+    match quantity {
+        Quantity::Survival => "Survival",
+        Quantity::Hazard => "Hazard",
+        Quantity::CumulativeHazard => "Cumulative hazard",
+        Quantity::Rmst => "Restricted mean survival time",
+        Quantity::Median => "Median survival time",
+        Quantity::Probability => "Probability of each state",
+        Quantity::TimeInState => "Mean time in each state",
+    }
+}
+
 fn title(options: &PredictOptions, given: f64, subjects: usize) -> String {
+    let mut title = String::from(noun(options.quantity));
+    if given > 0.0 && is_conditional(options) {
+        let counting = if options.quantity == Quantity::Rmst { "counted from and " } else { "" };
+        title += &format!(", {counting}given survival to {}", plain(given));
+    }
+    describe(title, options, subjects)
+}
+
+/// A title that also says who is averaged over or compared.
+pub(super) fn describe(mut title: String, options: &PredictOptions, subjects: usize) -> String {
     let setting = |pairs: &[(String, String)]| {
         pairs
             .iter()
@@ -279,17 +348,6 @@ fn title(options: &PredictOptions, given: f64, subjects: usize) -> String {
             .collect::<Vec<_>>()
             .join(", ")
     };
-    let mut title = String::from(match options.quantity {
-        Quantity::Survival => "Survival",
-        Quantity::Hazard => "Hazard",
-        Quantity::CumulativeHazard => "Cumulative hazard",
-        Quantity::Rmst => "Restricted mean survival time",
-        Quantity::Median => "Median survival time",
-    });
-    if given > 0.0 && is_conditional(options) {
-        let counting = if options.quantity == Quantity::Rmst { "counted from and " } else { "" };
-        title += &format!(", {counting}given survival to {}", plain(given));
-    }
     if options.standardise {
         title += &format!(", standardised over {}", counted(subjects, "subject"));
     }

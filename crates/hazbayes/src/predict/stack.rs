@@ -16,6 +16,7 @@ impl Predictions {
             one.values.len() == one.predictions.len()
                 && (one.quantity, one.contrast, one.given)
                     == (all[0].quantity, all[0].contrast, all[0].given)
+                && one.states == all[0].states
                 && places(one) == places(&all[0])
         };
         Error::unless(

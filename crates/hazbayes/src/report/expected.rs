@@ -36,7 +36,7 @@ pub(super) fn survival(
 
 /// When rows come and go, no fixed cohort stands behind the estimate: its hazard at each time is
 /// the mean of those then at risk.
-fn of_those_at_risk(
+pub(super) fn of_those_at_risk(
     posterior: &Posterior,
     cohort: Cohort,
     rows: &[usize],

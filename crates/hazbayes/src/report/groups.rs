@@ -41,7 +41,7 @@ pub(super) fn groups(fit: &Fit, cohort: Cohort) -> Vec<Group> {
 }
 
 /// The rows in order of their mean effect at the median event time.
-fn by_risk(fit: &Fit, cohort: Cohort) -> Vec<usize> {
+pub(super) fn by_risk(fit: &Fit, cohort: Cohort) -> Vec<usize> {
     let interval = fit.posterior().structure().scales.central_interval;
     let mut risks = vec![0.0; cohort.data.rows()];
     for (j, column) in cohort.covariates().iter().enumerate() {

@@ -1,6 +1,6 @@
 //! A methods paragraph for the user to adapt.
 
-use hazbayes_data::Effect;
+use hazbayes_data::{Account, Effect, Rounding};
 use hazbayes_models::Sampler;
 
 use super::Report;
@@ -12,13 +12,18 @@ impl Report<'_> {
     /// What was done, worded for the methods section of a paper.
     pub fn methods(&self) -> String {
         let summary = &self.summary;
+        [data(&summary.data, summary.rounding.as_ref()), self.model_methods()].concat().join(" ")
+    }
+
+    /// The sentences on the model, its priors and the sampling.
+    pub(super) fn model_methods(&self) -> Vec<String> {
+        let summary = &self.summary;
         let sampling = sampling(summary, convergence_for_methods(self.fit).join(" "));
-        [data(summary), model(summary), priors(summary), sampling].concat().join(" ")
+        [model(summary), priors(summary), sampling].concat()
     }
 }
 
-fn data(summary: &FitSummary) -> Vec<String> {
-    let data = &summary.data;
+pub(super) fn data(data: &Account, rounding: Option<&Rounding>) -> Vec<String> {
     let mut units = counted(data.rows, "observation");
     units.extend(data.subjects.map(|count| format!(" of {}", counted(count, "subject"))));
     units.extend(data.total_weight.map(|total| format!(" (frequency-weighted to {total})")));
@@ -30,12 +35,12 @@ fn data(summary: &FitSummary) -> Vec<String> {
     ];
     let kinds = kinds.iter().filter(|(count, _)| *count > 0).map(|(n, kind)| format!("{n} {kind}"));
     let mut sentences = vec![format!("We analysed {units}: {}.", listed(kinds))];
-    if summary.dropped_rows > 0 {
-        let dropped = counted(summary.dropped_rows, "further observation");
+    if data.dropped_rows() > 0 {
+        let dropped = counted(data.dropped_rows(), "further observation");
         let reasons = listed(data.dropped.iter().map(|rows| rows.reason.replace('`', "")));
         sentences.push(format!("We excluded {dropped} ({reasons})."));
     }
-    sentences.extend(summary.rounding.as_ref().map(|rounding| {
+    sentences.extend(rounding.map(|rounding| {
         let period = ties::period_in_words(rounding);
         format!("Event times were treated as grouped: each event was taken to lie in {period}.")
     }));

@@ -9,11 +9,14 @@ pub(crate) mod observed;
 mod page;
 mod predicted;
 mod profiles;
+mod stacked;
+mod states;
 mod terms;
 
 use hazbayes_data::{Dataset, Effect, Table};
 use hazbayes_models::Structure;
 use hazbayes_report::{Axis, Figure};
+pub use states::StateReport;
 
 use crate::{Error, Fit, FitSummary, with_threads};
 
@@ -60,7 +63,7 @@ pub struct Plot {
 impl Plot {
     /// The name of every plot, in the report's order. A given fit has some of them.
     pub fn names() -> impl Iterator<Item = &'static str> {
-        KINDS.iter().map(|kind| kind.name)
+        [states::STATES].into_iter().chain(KINDS.iter().map(|kind| kind.name))
     }
 
     /// The plot as a standalone SVG image, without its caption.

@@ -33,16 +33,22 @@ impl Report<'_> {
 
     fn summary_section(&self, heading: &str) -> Section {
         let (summary, section) = (&self.summary, Section::new(heading));
-        let section = if summary.converged {
-            section.paragraph(&summary.verdict)
-        } else {
-            section.warning(&summary.verdict)
-        };
-        let facts = summary.overview().into_iter().flat_map(|(label, lines)| {
-            std::iter::once(label).chain(std::iter::repeat("")).zip(lines)
-        });
-        let section = summary.notes.iter().fold(section.facts(facts), Section::warning);
+        let section = with_verdict(section, summary.converged, &summary.verdict);
+        let section = with_facts(section, summary.overview());
+        let section = summary.notes.iter().fold(section, Section::warning);
         let tables = summary.tables().into_iter();
         tables.fold(section, |section, (title, table)| section.titled_table(title, table))
     }
+}
+
+pub(super) fn with_verdict(section: Section, converged: bool, verdict: &str) -> Section {
+    if converged { section.paragraph(verdict) } else { section.warning(verdict) }
+}
+
+pub(super) fn with_facts(section: Section, facts: Vec<(&str, Vec<String>)>) -> Section {
+    section.facts(
+        facts.into_iter().flat_map(|(label, lines)| {
+            std::iter::once(label).chain(std::iter::repeat("")).zip(lines)
+        }),
+    )
 }

@@ -9,7 +9,7 @@ use crate::format::{listed, significant};
 
 const MOST_PANELS: usize = 6;
 const MOST_LEVELS: usize = 5;
-const MOST_ROWS: usize = 12;
+pub(super) const MOST_ROWS: usize = 12;
 
 /// Labelled subjects, grouped into panels.
 pub(super) struct Subjects {
@@ -144,13 +144,45 @@ fn encode<'a>(
     coding: &Coding,
     values: impl Iterator<Item = &'a (&'a str, String)>,
 ) -> Result<Profile, Error> {
-    // As text, a level called `NA` would be missing; as a level, a number would not be one.
-    let column = |value: &String| match value.parse::<f64>() {
-        Ok(number) if number.is_finite() => Column::text([value]),
-        _ => Column::factor(vec![value.clone()], vec![Some(0)]),
-    };
     let table =
-        Table::new("a typical subject", values.map(|(name, value)| (*name, column(value))))?;
+        Table::new("a typical subject", values.map(|(name, value)| (*name, column(&[value]))))?;
     let design = coding.encode(&table)?;
     Ok(Profile::of(&design, 0))
+}
+
+/// As text, a level called `NA` would be missing; as a level, a number would not be one.
+fn column(values: &[&String]) -> Column {
+    if values.iter().all(|value| value.parse::<f64>().is_ok_and(f64::is_finite)) {
+        return Column::text(values);
+    }
+    let levels = crate::states::distinct(values.iter().map(|&value| value.clone()));
+    let code = |value: &&String| levels.iter().position(|level| level == *value);
+    let codes = values.iter().map(|value| code(value).map(|code| code as u32)).collect();
+    Column::factor(levels, codes)
+}
+
+/// Subjects who are typical under some codings, but for each value of the first variable; and for
+/// a caption, who they are.
+pub(super) fn varying_first<'a>(
+    codings: impl Iterator<Item = &'a Coding>,
+) -> Result<(Table, String), Error> {
+    let mut all = codings.flat_map(variables);
+    let (choices, remark) = all.next().map_or((vec![Vec::new()], ""), |v| (v.choices, v.remark));
+    let mut held: Choice = Vec::new();
+    for (name, value) in all.flat_map(|variable| variable.typical) {
+        if held.iter().chain(&choices[0]).all(|(known, _)| *known != name) {
+            held.push((name, value));
+        }
+    }
+    let varied = choices[0].iter().enumerate().map(|(place, (name, _))| {
+        (*name, column(&choices.iter().map(|choice| &choice[place].1).collect::<Vec<_>>()))
+    });
+    let fixed = held.iter().map(|(name, value)| (*name, column(&vec![value; choices.len()])));
+    let table = Table::new("typical subjects", varied.chain(fixed))?;
+    let rest = if held.is_empty() {
+        String::new()
+    } else {
+        format!(" Other columns are held at: {}.", label(&held))
+    };
+    Ok((table.with_lines((1..=choices.len() as u32).collect())?, rest + remark))
 }

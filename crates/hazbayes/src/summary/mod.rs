@@ -21,6 +21,7 @@ pub(crate) use notes::{describe, pareto_note};
 pub use reference::{ReferenceEffect, ReferenceEffects};
 use serde::Serialize;
 pub use smooths::SmoothSummary;
+pub(crate) use text::{counts, criteria_table, facts_text, tables_text};
 pub(crate) use verdict::convergence_for_methods;
 
 use crate::Fit;

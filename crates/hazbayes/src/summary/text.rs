@@ -1,6 +1,6 @@
 //! The summary as words and tables.
 
-use hazbayes_data::Effect;
+use hazbayes_data::{Account, Effect};
 use hazbayes_models::{Criteria, ModelSpec, Power, Sampler};
 use hazbayes_report::Table;
 
@@ -33,16 +33,8 @@ pub(super) fn title(spec: &ModelSpec) -> String {
 
 impl Results for FitSummary {
     fn to_text(&self) -> String {
-        let mut text = format!("{}\n\n", self.model.title);
-        for (label, lines) in self.overview() {
-            for (index, line) in lines.iter().enumerate() {
-                let label = format!("{:LABEL_WIDTH$}", if index == 0 { label } else { "" });
-                text += &wrapped(&label, &printable(line));
-            }
-        }
-        for (title, table) in self.tables() {
-            text += &format!("\n{}{table}\n", wrapped("", &printable(&title)));
-        }
+        let text = format!("{}\n\n", self.model.title) + &facts_text(self.overview());
+        let text = text + &tables_text(self.tables());
         text + "\n" + &wrapped("", &printable(&self.verdict))
     }
 
@@ -72,7 +64,8 @@ impl FitSummary {
         }
         let by = if model.sampler == Sampler::Arms { " by ARMS" } else { "" };
         let (chains, draws) = (counted(model.chains, "chain"), counted(model.draws, "draw"));
-        let mut overview = vec![("Formula", vec![self.formula.clone()]), ("Data", self.counts())];
+        let mut overview =
+            vec![("Formula", vec![self.formula.clone()]), ("Data", counts(&self.data))];
         overview.extend(self.group_sizes().map(|sizes| ("Groups", vec![sizes])));
         overview
             .extend(self.adjusted_for().map(|causes| ("Adjusted", vec![format!("for {causes}")])));
@@ -91,24 +84,6 @@ impl FitSummary {
             ("Sampling", vec![format!("{chains} of {draws}{by}, seed {}", model.seed)]),
         ]);
         overview
-    }
-
-    fn counts(&self) -> Vec<String> {
-        let data = &self.data;
-        let mut rows = format!("{} used, {} dropped", counted(self.rows, "row"), self.dropped_rows);
-        rows.extend(data.subjects.map(|count| format!("; {}", counted(count, "subject"))));
-        rows.extend(data.total_weight.map(|total| format!("; total weight {total}")));
-        if data.delayed_entry > 0 {
-            rows += &format!("; {} with delayed entry", data.delayed_entry);
-        }
-        let mut events = counted(self.events, "event");
-        if data.exact < self.events {
-            events += &format!(
-                " ({} exact, {} left-censored, {} interval-censored)",
-                data.exact, data.left_censored, data.interval_censored
-            );
-        }
-        vec![rows, format!("{events}, {} right-censored", data.right_censored)]
     }
 
     /// The results, as tables with their titles.
@@ -187,6 +162,41 @@ impl FitSummary {
     }
 }
 
+pub(crate) fn facts_text(facts: Vec<(&str, Vec<String>)>) -> String {
+    let mut text = String::new();
+    for (label, lines) in facts {
+        for (index, line) in lines.iter().enumerate() {
+            let label = format!("{:LABEL_WIDTH$}", if index == 0 { label } else { "" });
+            text += &wrapped(&label, &printable(line));
+        }
+    }
+    text
+}
+
+pub(crate) fn tables_text(tables: Vec<(String, Table)>) -> String {
+    let titled =
+        |(title, table): &(String, Table)| format!("\n{}{table}\n", wrapped("", &printable(title)));
+    tables.iter().map(titled).collect()
+}
+
+/// The numbers of rows and of events, in words.
+pub(crate) fn counts(data: &Account) -> Vec<String> {
+    let mut rows = format!("{} used, {} dropped", counted(data.rows, "row"), data.dropped_rows());
+    rows.extend(data.subjects.map(|count| format!("; {}", counted(count, "subject"))));
+    rows.extend(data.total_weight.map(|total| format!("; total weight {total}")));
+    if data.delayed_entry > 0 {
+        rows += &format!("; {} with delayed entry", data.delayed_entry);
+    }
+    let mut events = counted(data.events, "event");
+    if data.exact < data.events {
+        events += &format!(
+            " ({} exact, {} left-censored, {} interval-censored)",
+            data.exact, data.left_censored, data.interval_censored
+        );
+    }
+    vec![rows, format!("{events}, {} right-censored", data.right_censored)]
+}
+
 impl Interval {
     pub(crate) fn cells(&self) -> [String; 2] {
         [estimate(self.estimate), interval(self.lower, self.upper)]
@@ -240,7 +250,7 @@ fn gamma_tables(gamma: &GammaSummary) -> [(String, Table); 2] {
     ]
 }
 
-fn criteria_table(criteria: &Criteria) -> (String, Table) {
+pub(crate) fn criteria_table(criteria: &Criteria) -> (String, Table) {
     let mut table = Table::new(["criterion", "value", "SE", "effective parameters", "better"]);
     for (name, value, error, parameters, better) in [
         ("PSIS-LOO", criteria.elpd_loo, Some(criteria.se_elpd_loo), Some(criteria.p_loo), "higher"),

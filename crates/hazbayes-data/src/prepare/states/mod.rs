@@ -8,7 +8,7 @@ use causes::Causes;
 pub use causes::MAX_STATES;
 pub use transition::of_cause;
 
-use super::{Account, Dropped, NoEvent, PrepareOptions, Subset, prepare};
+use super::{Account, Dropped, NoEvent, PrepareOptions, Reading, SubjectEffect, Subset, prepare};
 use crate::expression::Evaluator;
 use crate::formula::Response;
 use crate::{Column, Dataset, Expression, Formula, InputError, Table};
@@ -92,13 +92,17 @@ impl Stays {
         if let Response::Followed { event, .. } = &mut plain.response {
             *event = helper("(moved)");
         }
-        let reading =
-            PrepareOptions { no_event: options.no_event, ..plain_options(options, &plain) };
+        let reading = PrepareOptions {
+            no_event: options.no_event,
+            subject_effect: SubjectEffect::None,
+            ..plain_options(options, &plain)
+        };
         let follow_up = prepare(&part, &plain, &reading)?;
         let paths = paths::follow(&part, &causes, &follow_up, options)?;
 
         let mut account = Account { subset, ..follow_up.account };
         account.merges.extend(causes.merges);
+        account.readings.retain(|reading| !matches!(reading, Reading::RepeatedEvents { .. }));
         let mut all = Self {
             states: paths.states,
             censored: causes.censored,
@@ -127,7 +131,7 @@ impl Stays {
     }
 
     /// Drops some rows, and accounts for them.
-    fn leave_out(&mut self, table: &Table, dropped: Dropped) -> Result<(), InputError> {
+    pub fn leave_out(&mut self, table: &Table, dropped: Dropped) -> Result<(), InputError> {
         if dropped.lines.is_empty() {
             return Ok(());
         }
@@ -161,31 +165,38 @@ impl Stays {
 impl Account {
     /// Counts the rows again, and keeps what was noted in reading them.
     fn recount(&mut self, data: &Dataset) {
-        let Self { total_weight, dropped, merges, levels_without_events, subset, readings, .. } =
-            std::mem::take(self);
-        *self = Self {
-            total_weight: total_weight.map(|_| data.counts().iter().sum()),
-            dropped,
-            merges,
-            levels_without_events,
-            subset,
-            readings,
-            ..Self::count(data)
-        };
+        let counted = Self::count(data);
+        (self.rows, self.events, self.exact) = (counted.rows, counted.events, counted.exact);
+        self.right_censored = counted.right_censored;
+        self.left_censored = counted.left_censored;
+        self.interval_censored = counted.interval_censored;
+        (self.delayed_entry, self.subjects) = (counted.delayed_entry, counted.subjects);
+        self.total_weight = self.total_weight.map(|_| data.counts().iter().sum());
+        if let Some(adjustment) = &mut self.adjustment {
+            let last = data.clusters().or(data.subjects()).and_then(|units| units.iter().max());
+            adjustment.clusters = last.map_or(data.rows(), |&last| last as usize + 1);
+        }
     }
 }
 
-/// Some rows, of which there is at least one, with their subjects numbered afresh.
+/// Some rows, of which there is at least one, with their subjects and clusters numbered afresh.
 fn select(data: &Dataset, rows: &[usize]) -> Dataset {
+    let renumbered = |labels: &[u32]| {
+        let mut present = labels.to_vec();
+        present.sort_unstable();
+        present.dedup();
+        labels.iter().map(|label| present.partition_point(|other| other < label) as u32).collect()
+    };
     let part = data.with_rows(rows.iter().map(|&row| (row, data.observations()[row])));
-    let part = part.expect("there is a row");
-    let Some(subjects) = part.subjects() else { return part };
-    let mut present = subjects.to_vec();
-    present.sort_unstable();
-    present.dedup();
-    let number = |subject: &u32| present.partition_point(|other| other < subject) as u32;
-    let subjects = subjects.iter().map(number).collect();
-    part.with_subjects(subjects).expect("the numbers have no gaps")
+    part.and_then(|part| match part.subjects().map(renumbered) {
+        Some(subjects) => part.with_subjects(subjects),
+        None => Ok(part),
+    })
+    .and_then(|part| match part.clusters().map(renumbered) {
+        Some(clusters) => part.with_clusters(clusters),
+        None => Ok(part),
+    })
+    .expect("there is a row, and the numbers have no gaps")
 }
 
 /// The chosen rows, and the others that say which states they are in.

@@ -51,6 +51,7 @@ fn plain(
         density += alive * hazard(time);
     }
     match quantity {
+        Quantity::Probability | Quantity::TimeInState => unreachable!(),
         Quantity::Survival | Quantity::Median => survival,
         Quantity::Hazard => density / survival,
         Quantity::CumulativeHazard => -survival.ln(),
