@@ -14,11 +14,13 @@ tell <- function(notes) {
 }
 
 # A method's `...` is there for its generic, and must not hide a mistyped argument.
-refuse_dots <- function(...) {
-  if (...length() > 0) {
-    given <- as.list(substitute(list(...)))[-1]
-    name <- c(names(given), "")[1]
-    abort("there is no argument `", if (nzchar(name)) name else label_of(given[[1]]), "`")
+refuse_dots <- function(..., passing = character()) {
+  given <- as.list(substitute(list(...)))[-1]
+  names <- names(given) %||% character(length(given))
+  odd <- match(FALSE, names %in% passing)
+  if (!is.na(odd)) {
+    name <- if (nzchar(names[odd])) names[odd] else label_of(given[[odd]])
+    abort("there is no argument `", name, "`")
   }
 }
 

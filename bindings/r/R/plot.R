@@ -13,6 +13,7 @@ plot.hazbayes <- function(x, type = NULL, newdata = NULL, given = NULL, ...) {
 }
 
 draw_plot <- function(plot, ...) {
+  refuse_dots(..., passing = c(names(formals(graphics::plot.default)), names(graphics::par())))
   panels <- rapply(plot$figure$panels, spell_symbols, "character", how = "replace")
   if (length(panels) > 1) {
     columns <- plot$figure$columns

@@ -1,6 +1,8 @@
 # Printing and summarising a fit.
 
 print.hazbayes <- function(x, ...) {
+  # Printing a list hands these to each of its elements.
+  refuse_dots(..., passing = names(formals(print.default)))
   cat(x$text)
   invisible(x)
 }
@@ -37,6 +39,7 @@ hypotheses_frame <- function(summary) {
 print.summary.hazbayes <- print.hazbayes
 
 nobs.hazbayes <- function(object, ...) {
+  refuse_dots(..., passing = "use.fallback")
   as.integer(object$summary$rows)
 }
 

@@ -113,3 +113,35 @@ test_that("misreadings are refused in R's own terms", {
     quick(Surv(coalesce(at_death, exit), death) ~ sex, channing)
   )
 })
+
+test_that("a named `coef_prior` is for that coefficient alone", {
+  formula <- Surv(time, status) ~ age + sex
+  fit <- quick(formula, lung, coef_prior = c(sex = "normal(1, 0.001)"))
+  expect_same_draws(fit, quick(formula, lung, prior = list(sex = "normal(1, 0.001)")))
+  expect_equal(round(unname(coef(fit)), 1), c(0, 1))
+})
+
+test_that("no method hides a mistyped argument", {
+  fit <- quick(Surv(time, status) ~ age, lung)
+  for (method in list(print, summary, coef, vcov, confint, nobs, predict, plot, residuals)) {
+    expect_bad_input(method(fit, colour = 1), "`colour`")
+  }
+  expect_output(print(list(fit), digits = 3), "age")
+  narrow <- summary(fit, level = 0.5)$coefficients
+  expect_equal(c(narrow$lower, narrow$upper), c(confint(fit, level = 0.5)))
+})
+
+test_that("the library's own terms and column options come through", {
+  formula <- function(fit) summary(fit)$formula
+  terms <- Surv(time, status) ~ s(age) + offset(log(sex)) + (1 | inst)
+  expect_equal(
+    formula(quick(terms, lung)),
+    "Surv(time, status == 2) ~ s(age) + offset(log(sex)) + (1 | inst)"
+  )
+  lung$share <- 1 / lung$sex
+  clustered <- Surv(time, status) ~ age + cluster(inst)
+  expect_same_draws(
+    quick(clustered, lung, sampling_weights = share),
+    quick(clustered, lung, sampling_weights = 1 / sex)
+  )
+})

@@ -22,11 +22,11 @@ test_that("every plot is drawn, and leaves the layout as it was", {
 
 test_that("a plot takes new data and labels", {
   words <- words_of(plot(fit, newdata = data.frame(sex = 2, age = c(49, 64)), xlab = "Days"))
-  expect_match(words, "Days.*= 7.*= 8")
+  expect_match(words, "Days.*= 49.*= 64")
 })
 
 test_that("typical subjects that cannot exist are owned up to", {
-  curved <- quick(Surv(time, status) ~ age + I(age^2), lung)
+  curved <- quick(Surv(time, status) ~ age + scale(age^2), lung)
   expect_message(words_of(plot(curved)), "pass `newdata`")
   expect_silent(words_of(plot(fit, "survival")))
 })

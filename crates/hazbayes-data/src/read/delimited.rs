@@ -83,8 +83,8 @@ fn sniff(text: &str, newline: char) -> u8 {
 
 /// The CSV reader leaves the quotes on a cell that has padding before them.
 fn unquote(cell: &str) -> &str {
-    let padded = cell.strip_prefix([' ', '\t']).map(str::trim);
-    padded.and_then(|cell| cell.strip_prefix('"')?.strip_suffix('"')).unwrap_or(cell)
+    let [b' ' | b'\t', ..] = cell.as_bytes() else { return cell };
+    cell.trim().strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(cell)
 }
 
 /// How a row's cells line up with the header.

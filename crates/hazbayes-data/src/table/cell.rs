@@ -97,6 +97,10 @@ pub(crate) fn widen(number: f32) -> f64 {
 
 /// Removes padding, including the invisible kinds that come with pasted text.
 pub(crate) fn trim(cell: &str) -> &str {
+    let is_visible = |end: Option<&u8>| end.is_none_or(u8::is_ascii_graphic);
+    if is_visible(cell.as_bytes().first()) && is_visible(cell.as_bytes().last()) {
+        return cell;
+    }
     cell.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{200b}' | '\u{feff}'))
 }
 
