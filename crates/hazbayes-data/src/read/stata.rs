@@ -24,11 +24,14 @@ pub(super) fn read(bytes: &[u8], request: &Request) -> Result<Table, InputError>
         let reader =
             request.named_encoding()?.into_iter().fold(DtaReader::new(), DtaReader::encoding);
         let header = reader.from_reader(Cursor::new(bytes)).read_header().map_err(unreadable)?;
-        header.read_schema().and_then(|rest| rest.into_record_reader()).map_err(unreadable)
+        let mut notes = header.read_schema().map_err(unreadable)?;
+        notes.skip_to_end().and_then(|()| notes.into_record_reader()).map_err(unreadable)
     };
     // Long strings and value labels come after the rows that refer to them.
     let (mut strings, mut labels) = (LongStringTable::for_reading(), ValueLabelTable::new());
-    let mut after_rows = open()?.into_long_string_reader().map_err(unreadable)?;
+    let mut rows = open()?;
+    let after_rows = rows.skip_to_end().and_then(|()| rows.into_long_string_reader());
+    let mut after_rows = after_rows.map_err(unreadable)?;
     after_rows.read_remaining_into(&mut strings).map_err(unreadable)?;
     let last = after_rows.into_value_label_reader();
     last.and_then(|mut last| last.read_remaining_into(&mut labels)).map_err(unreadable)?;
