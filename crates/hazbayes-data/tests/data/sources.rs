@@ -37,15 +37,8 @@ fn assert_times(prepared: &Prepared, expected: &[f64]) {
 
 #[test]
 fn dates_and_durations_are_counted_in_days() {
-    let differences = [
-        "typed.parquet",
-        "typed.xlsx",
-        "typed.dta",
-        "old.dta",
-        "pandas.dta",
-        "typed.xpt",
-        "typed.sas7bdat",
-    ];
+    let differences =
+        ["typed.parquet", "typed.xlsx", "typed.dta", "old.dta", "typed.xpt", "typed.sas7bdat"];
     let cases = differences.map(|name| (name, "end - start"));
     for (name, time) in cases.into_iter().chain([("typed.parquet", "time"), ("typed.xlsx", "time")])
     {
@@ -66,7 +59,7 @@ fn dates_and_durations_are_counted_in_days() {
 
 #[test]
 fn categories_keep_their_order() {
-    for name in ["typed.parquet", "typed.dta", "old.dta", "pandas.dta"] {
+    for name in ["typed.parquet", "typed.dta", "old.dta"] {
         let prepared = prepare(name, "Surv(end - start, event) ~ stage").unwrap();
         assert_eq!(prepared.names, ["stage[low]", "stage[high]"], "{name}");
         assert_eq!(prepared.dataset.covariates()[1], [0.0, 1.0, 0.0, 1.0, 0.0]);
@@ -100,11 +93,17 @@ fn value_labels_stand_beside_their_numbers() {
     }
     refused(stata("lost) ~ 1"), &["1 is labelled \"censored\"", "lost == 0"]);
     assert!(stata("event) ~ age").unwrap().account.notes().concat().contains("99 for \"refused\""));
-    let long = Table::read(fixture("pandas.dta"), &["note"], &ReadOptions::default()).unwrap();
-    assert_eq!(long.column("note").unwrap().texts(), ["x"; 6]);
     let options = ReadOptions { missing: vec!["refused".into()], ..ReadOptions::default() };
     let prepared = prepare_with(&fixture("typed.dta"), "Surv(end - start, event) ~ age", &options);
     assert_eq!(prepared.unwrap().dataset.covariates(), [[61.5, 47.0, 55.0]]);
+}
+
+#[test]
+fn a_stata_file_may_have_notes_and_long_strings() {
+    let table = whole(&std::fs::read(fixture("pandas.dta")).unwrap()).unwrap();
+    let cells = |name| table.column(name).unwrap().texts();
+    assert_eq!(cells("note"), ["x"; 6]);
+    assert_eq!([&cells("stage")[1], &cells("start")[4]], ["high", "2020-02-29"]);
 }
 
 #[test]

@@ -163,7 +163,7 @@ impl Leaf<'_> {
     fn intervals(&self) -> Result<Column, Fault> {
         let parts = self.cells::<FixedLenByteArrayType, _>(|x| {
             let words = x.data().as_chunks().0;
-            [0, 1, 2].map(|part| f64::from(i32::from_le_bytes(words[part])))
+            [0, 1, 2].map(|part| f64::from(u32::from_le_bytes(words[part])))
         })?;
         if parts.iter().flatten().any(|[months, ..]| *months != 0.0) {
             return Err(Fault::Unusable(
