@@ -70,7 +70,8 @@ impl Grid {
     /// The intervals in which `(from, to]` spends some time.
     pub fn span(&self, from: f64, to: f64) -> Range<usize> {
         let last = self.interval_of(to);
-        if from < to { self.cuts.partition_point(|&cut| cut <= from)..last + 1 } else { last..last }
+        let first = if from > 0.0 { self.cuts.partition_point(|&cut| cut <= from) } else { 0 };
+        if from < to { first..last + 1 } else { last..last }
     }
 
     /// The time that `(from, to]` spends in interval `k`.

@@ -16,7 +16,7 @@
 //!
 //! assert_eq!(prepared.names, ["sex[male]"]);
 //! assert_eq!((prepared.account.events, prepared.account.dropped_rows()), (3, 1));
-//! assert!(Grid::from_data(&prepared.dataset).intervals() <= 3);
+//! assert!(Grid::from_data(&prepared.dataset).intervals() <= 4);
 //!
 //! let patients = Table::new("patients", [("sex", Column::text(["female", "male"]))])?;
 //! assert_eq!(prepared.coding.encode(&patients)?.covariates, [[0.0, 1.0]]);
@@ -43,6 +43,7 @@ mod effect;
 mod error;
 mod estimate;
 mod examples;
+mod exposure;
 mod expression;
 mod formula;
 mod grid;
@@ -63,6 +64,7 @@ pub use effect::Effect;
 pub use error::InputError;
 pub use estimate::{StateEstimate, StateStep, SurvivalEstimate, SurvivalStep};
 pub use examples::{Example, example, examples};
+pub use exposure::ExposureSums;
 pub use expression::Expression;
 pub use formula::{Formula, FormulaError, quote_name};
 pub use grid::{Grid, GridError, MAX_INTERVALS};

@@ -17,4 +17,11 @@ pub trait Gradient: LogDensity {
     /// A gradient that is only approximate slows the samplers here but does not bias them, as
     /// long as it depends on nothing but the point.
     fn gradient(&mut self, point: &[f64], gradient: &mut [f64]) -> f64;
+
+    /// Roughly the arithmetic of one log density, counted in units of about a nanosecond. Choices
+    /// that trade work against precision rest on this and never on a clock, so that a seed gives
+    /// one result.
+    fn cost(&self) -> f64 {
+        1000.0
+    }
 }

@@ -38,7 +38,7 @@
 //! | One coordinate, log-concave or not | [`Arms`] |
 //! | Anything, with a proposal of your own | [`MetropolisHastings`] |
 //! | A density with a gradient | [`AdaptiveNuts`]; or [`Langevin`] inside a Gibbs sampler |
-//! | A nearly normal posterior, with or without a random-walk prior | [`Laplace`] |
+//! | A nearly normal posterior, with normal priors of unknown scale | [`Laplace`] |
 //! | A step function with unknown jumps | [`ReversibleJump`], as in the `change_points` example |
 //!
 //! # Invariants
@@ -47,43 +47,33 @@
 //! - A log density that is NaN rejects the point.
 //! - Tuning stops with warm-up, and after it no kernel allocates.
 
-mod adaptive_nuts;
-mod arms;
-mod boldness;
-mod check;
 mod density;
-mod draws;
-mod ess;
+mod diagnostics;
 mod jump;
-mod langevin;
-mod latent;
+mod kernels;
+mod laplace;
 mod linear;
-mod metropolis;
-mod monitor;
 mod numeric;
-mod nuts;
-mod psis;
 mod rng;
-mod runner;
-mod summary;
-mod tails;
+mod run;
 
-pub use adaptive_nuts::AdaptiveNuts;
-pub use arms::Arms;
-pub use check::{Check, ESS_TARGET, RHAT_LIMIT};
 pub use density::{Gradient, LogDensity};
-pub use draws::Draws;
+pub use diagnostics::{
+    Check, DIVERGENT_SHARE_LIMIT, ESS_TARGET, RHAT_LIMIT, Summary, credible_interval, equal_tailed,
+    mcse_mean, pareto_k_limit, pareto_smooth,
+};
 pub use jump::{CurveLikelihood, CurvePrior, LevelVariance, Pieces, ReversibleJump, StepVariance};
-pub use langevin::Langevin;
-pub use latent::{Laplace, LatentChain, Layout, Method, Walk};
-pub use metropolis::{Independence, MetropolisHastings, Proposal, RandomWalk};
-pub use monitor::{Monitor, Progress};
+pub use kernels::{
+    AdaptiveNuts, Arms, Independence, Langevin, MetropolisHastings, Nuts, Proposal, RandomWalk,
+};
+pub use laplace::{
+    Block, Coupling, Expansion, Laplace, LatentChain, Layout, Method, Prior, Scale, ScalePrior,
+};
 pub use numeric::{add_scaled, dot, log_add_exp, mean_and_variance, quantile};
-pub use nuts::Nuts;
-pub use psis::{pareto_k_limit, pareto_smooth};
 pub use rng::{
     Rng, accept, derive_seed, exponential, log_gamma_draw, normal, stream, truncated_exponential,
 };
-pub use runner::{Chain, Length, MAX_STORED_VALUES, Run, RunError, RunSettings, run_chains};
-pub use summary::{Summary, mcse_mean};
-pub use tails::{credible_interval, equal_tailed};
+pub use run::{
+    Chain, Draws, Length, MAX_STORED_VALUES, Monitor, Progress, Run, RunError, RunSettings,
+    run_chains,
+};

@@ -1,3 +1,4 @@
+use fearless_simd::{Level, dispatch};
 use nalgebra::DMatrix;
 
 /// For a precision matrix `A`, the upper-triangular `V` with `V'AV = I`, and its inverse.
@@ -15,20 +16,33 @@ pub(crate) fn whitener(precision: &DMatrix<f64>) -> [DMatrix<f64>; 2] {
     [inverse.solve_upper_triangular(&identity).unwrap_or(identity), inverse]
 }
 
-/// Adds `matrix · x` to `y`.
-#[inline]
+/// Adds `matrix · x` to `y`, over as many columns as `x` has values. Zeros in `x` cost nothing.
 pub(crate) fn add_product(y: &mut [f64], matrix: &DMatrix<f64>, x: &[f64]) {
-    if !y.is_empty() {
-        for (column, &x) in matrix.as_slice().chunks_exact(y.len()).zip(x) {
-            crate::add_scaled(y, x, column);
-        }
+    if !matrix.is_empty() {
+        dispatch!(Level::new(), _ => {
+            for (column, &x) in matrix.as_slice().chunks_exact(matrix.nrows()).zip(x) {
+                if x != 0.0 {
+                    crate::add_scaled(y, x, column);
+                }
+            }
+        });
+    }
+}
+
+/// Adds the product of `x` with each of the matrix's last `y.len()` columns to `y`.
+pub(crate) fn add_transposed_product(y: &mut [f64], matrix: &DMatrix<f64>, x: &[f64]) {
+    if !matrix.is_empty() {
+        let columns = &matrix.as_slice()[(matrix.ncols() - y.len()) * x.len()..];
+        dispatch!(Level::new(), _ => {
+            for (y, column) in y.iter_mut().zip(columns.chunks_exact(x.len())) {
+                *y += crate::dot(column, x);
+            }
+        });
     }
 }
 
 /// Writes `matrix' · x` to `y`.
-#[inline]
 pub(crate) fn transposed_product(y: &mut [f64], matrix: &DMatrix<f64>, x: &[f64]) {
-    for (j, y) in y.iter_mut().enumerate() {
-        *y = crate::dot(&matrix.as_slice()[j * x.len()..][..x.len()], x);
-    }
+    y.fill(0.0);
+    add_transposed_product(y, matrix, x);
 }

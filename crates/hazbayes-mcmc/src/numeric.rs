@@ -6,7 +6,7 @@ pub fn log_add_exp(a: f64, b: f64) -> f64 {
 }
 
 /// The inner product, in partial sums that the compiler can vectorise.
-#[inline]
+#[inline(always)]
 pub fn dot(a: &[f64], b: &[f64]) -> f64 {
     const WAYS: usize = 8;
     let length = a.len().min(b.len());
@@ -26,7 +26,7 @@ pub fn dot(a: &[f64], b: &[f64]) -> f64 {
 }
 
 /// Adds `factor · x` to `y`.
-#[inline]
+#[inline(always)]
 pub fn add_scaled(y: &mut [f64], factor: f64, x: &[f64]) {
     for (y, x) in y.iter_mut().zip(x) {
         *y += factor * x;

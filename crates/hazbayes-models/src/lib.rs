@@ -28,24 +28,25 @@
 //! - Every sampler is exact: approximations only guide proposals.
 //! - Nothing here knows of files, names or terminals.
 
-mod boxcox;
-mod curves;
+mod constraint;
 mod error;
-mod hazard;
+mod likelihood;
 mod model;
-mod patterns;
 mod posterior;
-mod priors;
-mod scales;
+mod sampling;
 mod simd;
 mod spec;
 
-pub use curves::{MAX_BRACKETED_ROWS, MAX_CURVE_ENTRIES};
 pub use error::ModelError;
-pub use hazard::{row_log_likelihood, shift_log_hazard};
 pub use hazbayes_data::{Dataset, Effect, Grid, Grouping, Observation};
 pub use hazbayes_mcmc::{Check, Draws, Monitor, Progress, RunError, Summary};
-pub use model::{MAX_CELLS, Model};
+pub use likelihood::{conditions_on_strata, row_log_likelihood, shift_log_hazard};
+pub use model::priors::{
+    BASELINE_CHANGE_MEAN, BASELINE_JUMP_VARIANCE, BASELINE_LEVEL_SD, COEFFICIENT_SD,
+    DRIFT_VARIANCE, GROUP_CORRELATION_SHAPE, GROUP_SD_MEAN, HORSESHOE_SLAB_SD, JUMP_VARIANCE,
+    MANY_STRATA, SHARED_SHAPE_SD, SMOOTH_SD_MEAN,
+};
+pub use model::{GroupScales, MAX_CELLS, MAX_LEVEL_EFFECTS, Model, Scales};
 pub use posterior::criteria::competing::competing_criteria;
 pub use posterior::criteria::{
     Criteria, MOST_DRAWS_USED, Pointwise, criteria, criteria_monitored, log_likelihoods,
@@ -57,12 +58,7 @@ pub use posterior::predict::{Contrast, Estimate, MAX_TIMES, Predictor, Quantity}
 pub use posterior::profile::{Membership, Profile};
 pub use posterior::states::predict::{Member, Process, StatePredictor, StateRequest};
 pub use posterior::{Jumps, Parameter, Posterior, Structure};
-pub use priors::{
-    BASELINE_CHANGE_MEAN, BASELINE_JUMP_VARIANCE, BASELINE_LEVEL_SD, COEFFICIENT_SD,
-    DRIFT_VARIANCE, GROUP_SD_MEAN, HORSESHOE_SLAB_SD, JUMP_VARIANCE, MANY_STRATA, SHARED_SHAPE_SD,
-    SMOOTH_SD_MEAN,
-};
-pub use scales::{GroupScales, Scales};
+pub use sampling::{MAX_BRACKETED_ROWS, MAX_CURVE_ENTRIES, Plan};
 pub use spec::{
     BaselinePrior, Bounds, CoefficientPrior, Constraint, MAX_CHAINS, MAX_ITERATIONS, ModelSpec,
     PiecesPrior, Power, Priors, Sampler, Sampling, SdPrior, StepPrior,

@@ -60,11 +60,19 @@ pub(crate) fn linear_predictor<S: Simd>(
     coefficients: &[f64],
     covariates: &[Lanes],
 ) -> Vector<S> {
-    let mut sum = splat(simd, 0.0);
-    for (&coefficient, covariate) in coefficients.iter().zip(covariates) {
-        sum = covariate.load(simd).mul_add(coefficient, sum);
+    // Partial sums keep a long row from waiting on one chain of additions.
+    let ((fours, rest), (columns, _)) =
+        (coefficients.as_chunks::<4>(), covariates.as_chunks::<4>());
+    let mut sums = [splat(simd, 0.0); 4];
+    for (four, columns) in fours.iter().zip(columns) {
+        for way in 0..4 {
+            sums[way] = columns[way].load(simd).mul_add(four[way], sums[way]);
+        }
     }
-    sum
+    for (&coefficient, covariate) in rest.iter().zip(&covariates[4 * fours.len()..]) {
+        sums[0] = covariate.load(simd).mul_add(coefficient, sums[0]);
+    }
+    (sums[0] + sums[1]) + (sums[2] + sums[3])
 }
 
 /// ln 2 in two parts, the first of which multiplies an exponent without rounding.

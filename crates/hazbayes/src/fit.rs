@@ -4,7 +4,9 @@ use std::fmt;
 
 use hazbayes_data::{Account, Coding, Dataset, Formula, Prepared, Rounding, Table, Ties, prepare};
 use hazbayes_mcmc::Monitor;
-use hazbayes_models::{Criteria, Posterior, Sampling, criteria_monitored};
+use hazbayes_models::{
+    Criteria, Posterior, Sampling, conditions_on_strata, criteria_monitored,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::cautions::cautions;
@@ -95,7 +97,11 @@ impl Fit {
             crate::hypothesis::parse(text, &data.names, &spec)?;
         }
         with_threads(options.threads, || {
-            let (dataset, rounding) = ties::read(&data.dataset, options.ties);
+            // Matched sets have Efron's rule for their ties.
+            let is_matched =
+                options.ties == Ties::Auto && conditions_on_strata(&data.dataset, &spec);
+            let (dataset, rounding) =
+                ties::read(&data.dataset, if is_matched { Ties::Exact } else { options.ties });
             let dataset = &*dataset;
             let model = options.model(data, dataset)?;
             if options.criteria {

@@ -25,6 +25,8 @@ struct Header {
     model: Structure,
     chains: usize,
     draws_per_chain: usize,
+    #[serde(default)]
+    divergent_share: f64,
     /// The number of subjects with pointwise criteria.
     pointwise: usize,
 }
@@ -74,6 +76,7 @@ impl Fit {
             model: self.posterior.structure().clone(),
             chains: draws.chains(),
             draws_per_chain: draws.per_chain(),
+            divergent_share: self.posterior.divergent_share(),
             pointwise: pointwise.len(),
         })?;
         let numbers = draws.values().len() + 4 * pointwise.len();
@@ -147,7 +150,7 @@ fn unwrap(bytes: &[u8]) -> Result<(&[u8], &[u8]), String> {
 
 fn assemble(header: &[u8], numbers: &[u8]) -> Result<Fit, String> {
     const DISAGREE: &str = "its parts do not agree";
-    let Header { mut record, model, chains, draws_per_chain, pointwise } =
+    let Header { mut record, model, chains, draws_per_chain, divergent_share, pointwise } =
         serde_json::from_slice(header).map_err(|error| error.to_string())?;
     let mut values: Vec<f64> =
         numbers.as_chunks().0.iter().copied().map(f64::from_le_bytes).collect();
@@ -177,5 +180,6 @@ fn assemble(header: &[u8], numbers: &[u8]) -> Result<Fit, String> {
         && (0.0..=model.scales.last_time).contains(&model.scales.first_entry);
     let draws = Draws::new(chains, draws_per_chain, values).filter(|_| agree).ok_or(DISAGREE)?;
     let posterior = Posterior::from_parts(model, draws).map_err(|error| error.to_string())?;
+    let posterior = posterior.with_divergent_share(divergent_share);
     Fit { record, posterior }.summarised(&Default::default()).map_err(|error| error.to_string())
 }

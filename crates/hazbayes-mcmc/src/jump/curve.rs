@@ -40,8 +40,6 @@ pub enum StepVariance {
         /// The scale.
         scale: f64,
     },
-    /// √ω is exponential with this mean.
-    ExponentialRoot(f64),
 }
 
 impl StepVariance {
@@ -52,7 +50,6 @@ impl StepVariance {
             Self::InverseGamma { shape, scale } => {
                 -shape * log_variance - scale * (-log_variance).exp()
             }
-            Self::ExponentialRoot(mean) => 0.5 * log_variance - (0.5 * log_variance).exp() / mean,
         }
     }
 
@@ -60,7 +57,6 @@ impl StepVariance {
         match self {
             Self::Fixed(variance) => variance,
             Self::InverseGamma { shape, scale } => scale / shape,
-            Self::ExponentialRoot(mean) => mean * mean,
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Updating ω and all levels at once, under the stand-in likelihood.
 
 use super::curve::{Curve, CurvePrior, Potential, Quadratic, StepVariance};
-use crate::boldness::Boldness;
+use crate::kernels::Stride;
 use crate::{Rng, accept, normal};
 
 const VARIANCE_PROPOSALS: usize = 2;
@@ -66,12 +66,12 @@ impl Levels {
         curve: &mut Curve,
         prior: &CurvePrior,
         quadratic: &Quadratic,
-        boldness: f64,
+        stride: f64,
         rng: &mut Rng,
     ) {
         let [filter, trial] = &mut self.filters;
         filter.run(curve, curve.variance, prior, quadratic);
-        let (kept, fresh) = Boldness::weights(boldness);
+        let (kept, fresh) = Stride::weights(stride);
         for (piece, noise) in self.noise[..curve.levels.len()].iter_mut().enumerate() {
             *noise = fresh * normal(rng);
             if kept > 0.0 {

@@ -3,10 +3,10 @@
 use super::curve::{Curve, CurvePrior, Pieces, Quadratic, StepVariance};
 use super::levels::Levels;
 use super::moves::Moves;
-use crate::boldness::Boldness;
+use crate::kernels::Stride;
 use crate::{Arms, Rng, accept};
 
-/// Births, deaths and moves in a bold proposal, for each interval.
+/// Births, deaths and moves in a proposal of full stride, for each interval.
 const MOVES_FOR_AN_INTERVAL: f64 = 1.5;
 
 /// A likelihood that is a product over intervals. It may change between steps, as inside a Gibbs
@@ -39,7 +39,7 @@ pub struct ReversibleJump {
     values: Vec<f64>,
     /// Where the likelihood is expanded: the mean curve of warm-up.
     reference: Vec<f64>,
-    boldness: Boldness,
+    stride: Stride,
     proposal: Curve,
     proposed: Vec<f64>,
     slopes: Vec<f64>,
@@ -61,7 +61,7 @@ impl ReversibleJump {
             quadratic: Quadratic::new(&prior),
             levels: Levels::new(prior.intervals),
             prior,
-            boldness: Boldness(1.0),
+            stride: Stride(1.0),
             reference: values.clone(),
             proposed: values.clone(),
             slopes: values.clone(),
@@ -100,13 +100,13 @@ impl ReversibleJump {
     }
 
     /// Sets how far a proposal goes, from 0 to 1. This affects only the speed of mixing.
-    pub fn set_boldness(&mut self, boldness: f64) {
-        self.boldness = Boldness(boldness);
+    pub fn set_boldness(&mut self, stride: f64) {
+        self.stride = Stride(stride);
     }
 
     /// Learns from a warm-up step, which came after `done` of `total`.
     pub fn tune(&mut self, accepted: bool, (done, total): (usize, usize)) {
-        self.boldness.learn(accepted, done as f64 / total as f64);
+        self.stride.learn(accepted, done as f64 / total as f64);
         // The reference follows the curve at first, and then settles into its running mean.
         let weight = (1.0 + done.saturating_sub(total / 8) as f64 / 2.0).recip();
         for (reference, value) in self.reference.iter_mut().zip(&self.values) {
@@ -116,11 +116,11 @@ impl ReversibleJump {
 
     /// Proposes new jumps, levels and ω together; true if they were accepted.
     pub fn step(&mut self, likelihood: &mut impl CurveLikelihood, rng: &mut Rng) -> bool {
-        let boldness = self.begin(likelihood, rng);
+        let stride = self.begin(likelihood, rng);
         // The same sequence forwards and backwards keeps the whole run reversible.
-        self.levels.refresh(&mut self.proposal, &self.prior, &self.quadratic, boldness, rng);
-        if self.move_jumps(boldness, rng) {
-            self.levels.refresh(&mut self.proposal, &self.prior, &self.quadratic, boldness, rng);
+        self.levels.refresh(&mut self.proposal, &self.prior, &self.quadratic, stride, rng);
+        if self.move_jumps(stride, rng) {
+            self.levels.refresh(&mut self.proposal, &self.prior, &self.quadratic, stride, rng);
         }
         self.judge(likelihood, rng)
     }
@@ -133,8 +133,8 @@ impl ReversibleJump {
         arms: &mut Arms,
         rng: &mut Rng,
     ) -> bool {
-        let boldness = self.begin(likelihood, rng);
-        let accepted = !self.move_jumps(boldness, rng) || self.judge(likelihood, rng);
+        let stride = self.begin(likelihood, rng);
+        let accepted = !self.move_jumps(stride, rng) || self.judge(likelihood, rng);
         self.update_each_level(likelihood, arms, rng);
         if !matches!(self.prior.step_variance, StepVariance::Fixed(_)) {
             self.update_variance(arms, rng);
@@ -146,11 +146,11 @@ impl ReversibleJump {
         likelihood.expand(&self.values, &self.reference, &mut self.slopes, &mut self.curvatures);
         self.quadratic.set(&self.reference, &self.slopes, &self.curvatures);
         self.proposal.copy_from(&self.curve);
-        self.boldness.draw(rng)
+        self.stride.draw(rng)
     }
 
     /// False if the jumps are fixed.
-    fn move_jumps(&mut self, boldness: f64, rng: &mut Rng) -> bool {
+    fn move_jumps(&mut self, stride: f64, rng: &mut Rng) -> bool {
         let Pieces::Random { ratio } = self.prior.pieces else { return false };
         let mut moves = Moves {
             step_precision: self.proposal.variance.recip(),
@@ -159,7 +159,7 @@ impl ReversibleJump {
             quadratic: &self.quadratic,
             ratio,
         };
-        let count = boldness * (8.0 + MOVES_FOR_AN_INTERVAL * self.prior.intervals as f64);
+        let count = stride * (8.0 + MOVES_FOR_AN_INTERVAL * self.prior.intervals as f64);
         (0..=count as usize).for_each(|_| moves.step(rng));
         true
     }

@@ -1,6 +1,6 @@
 use hazbayes_mcmc::{
-    AdaptiveNuts, Arms, Gradient, Independence, Langevin, Laplace, Layout, LogDensity, Method,
-    MetropolisHastings, Proposal, RandomWalk, Walk, log_gamma_draw, stream, truncated_exponential,
+    AdaptiveNuts, Arms, Gradient, Independence, Langevin, LogDensity, MetropolisHastings, Proposal,
+    RandomWalk, log_gamma_draw, stream, truncated_exponential,
 };
 
 use crate::assert_mean;
@@ -108,47 +108,6 @@ fn langevin_is_exact() {
         langevin.step(&mut point, &mut Skewed, &mut rng);
         point.clone()
     });
-}
-
-/// Ties the first coordinate of one block to a global, and leaves the rest to the walk.
-#[derive(Clone)]
-struct FirstOnly;
-
-impl LogDensity for FirstOnly {
-    fn log_density(&mut self, point: &[f64]) -> f64 {
-        Skewed.log_density(&[point[0], point[4]])
-    }
-}
-
-impl Gradient for FirstOnly {
-    fn gradient(&mut self, point: &[f64], gradient: &mut [f64]) -> f64 {
-        let mut slopes = [0.0; 2];
-        let log_density = Skewed.gradient(&[point[0], point[4]], &mut slopes);
-        gradient.copy_from_slice(&[slopes[0], 0.0, 0.0, 0.0, slopes[1]]);
-        log_density
-    }
-}
-
-#[test]
-fn every_method_recovers_a_walk_s_prior_down_its_funnel() {
-    let walk = Walk { step_shares: vec![0.2, 0.5, 0.3], mean_size: 2.0 };
-    let layout = Layout { blocks: 1, block_length: 4, globals: 1, walk: Some(walk) };
-    let laplace = Laplace::fit(FirstOnly, layout, vec![1.0; 5], &()).unwrap();
-    for method in [Method::Independence { acceptance: 0.5 }, Method::Nuts, Method::Arms] {
-        let mut rng = stream(5, &[]);
-        let mut chain = laplace.chain(method, &mut rng);
-        (0..300).for_each(|done| chain.warm_up(done, 300, &mut rng));
-        let mut draw = |_| {
-            chain.step(&mut rng);
-            let (_, point, size) = chain.state();
-            (point.to_vec(), size)
-        };
-        let draws: Vec<(Vec<f64>, f64)> = (0..DRAWS).map(&mut draw).collect();
-        assert_mean(&draws, |(_, size)| *size, 2.0);
-        assert_mean(&draws, |(_, size)| f64::from(*size < 0.1), -(-0.05f64).exp_m1());
-        assert_mean(&draws, |(point, size)| ((point[3] - point[0]) / size).powi(2), 1.0);
-        assert_mean(&draws, |(point, _)| point[4], -EULER);
-    }
 }
 
 #[test]

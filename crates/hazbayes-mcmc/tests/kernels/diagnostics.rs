@@ -49,16 +49,19 @@ fn diagnostics_match_r() {
 }
 
 #[test]
-fn a_quantity_that_never_moved_converges_only_if_it_is_a_count() {
+fn a_quantity_that_never_moved_converges_only_if_it_is_a_count_at_its_limit() {
     let summary = Summary::new(&[3.0; 4000], 4);
     assert!(summary.rhat.is_nan() && summary.ess_bulk.is_nan());
-    assert!(Check::Count.shortfall(&summary) <= 1.0 && Check::Full.shortfall(&summary) > 1.0);
+    assert!(Check::Count { most: 3 }.shortfall(&summary) <= 1.0);
+    assert!(
+        [Check::Count { most: 4 }, Check::Full].iter().all(|check| check.shortfall(&summary) > 1.0)
+    );
 }
 
 #[test]
 fn chains_stuck_apart_do_not_converge() {
     let values: Vec<f64> = (0..4000).map(|draw| f64::from(draw / 1000)).collect();
-    assert!(Check::Count.shortfall(&Summary::new(&values, 4)) > 1.0);
+    assert!(Check::Count { most: 3 }.shortfall(&Summary::new(&values, 4)) > 1.0);
 }
 
 #[test]

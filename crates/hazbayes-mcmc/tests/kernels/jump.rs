@@ -35,10 +35,10 @@ struct Draw {
     variance: f64,
 }
 
-fn chain(prior: &CurvePrior, likelihood: &mut Normal, boldness: f64, singly: bool) -> Vec<Draw> {
+fn chain(prior: &CurvePrior, likelihood: &mut Normal, stride: f64, singly: bool) -> Vec<Draw> {
     let (mut arms, mut rng) = (Arms::default(), stream(1, &[]));
     let mut sampler = ReversibleJump::new(prior.clone(), vec![0.0; INTERVALS]);
-    sampler.set_boldness(boldness);
+    sampler.set_boldness(stride);
     let mut draw = |_| {
         match singly {
             true => sampler.step_singly(likelihood, &mut arms, &mut rng),
@@ -66,12 +66,12 @@ fn with_no_information_the_prior_comes_back_whatever_the_proposals() {
         (1.0, 0.4, 0.05, false),
         (0.5, 1.0, 0.05, true),
     ];
-    for (ratio, boldness, guide_precision, singly) in settings {
+    for (ratio, stride, guide_precision, singly) in settings {
         let prior = prior(ratio, StepVariance::InverseGamma { shape: 3.0, scale: 2.0 });
         let draws = chain(
             &prior,
             &mut Normal { data: [1.0, -2.0, 0.0, 3.0, 1.0], precision: 0.0, guide_precision },
-            boldness,
+            stride,
             singly,
         );
         let weights: Vec<f64> =

@@ -3,6 +3,7 @@
 mod continuous;
 mod diagnostics;
 mod jump;
+mod laplace;
 mod runner;
 
 use hazbayes_mcmc::{mcse_mean, mean_and_variance};

@@ -1,7 +1,7 @@
 //! The prior's density at the draws.
 
 use crate::Posterior;
-use crate::priors::ScaledPriors;
+use crate::model::priors::ScaledPriors;
 
 impl Posterior {
     /// The log prior density of the constant coefficients in each draw, up to a constant.

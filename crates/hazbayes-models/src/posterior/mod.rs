@@ -18,12 +18,13 @@ mod subject;
 mod synthetic;
 
 use hazbayes_data::{Effect, Grid};
-use hazbayes_mcmc::{Check, Draws, Summary};
+use hazbayes_mcmc::{Check, DIVERGENT_SHARE_LIMIT, Draws, Run, Summary};
 use serde::{Deserialize, Serialize};
 
 use crate::error::require;
 use crate::{
-    BaselinePrior, MANY_STRATA, ModelError, ModelSpec, Power, Scales, StepPrior, shift_log_hazard,
+    BaselinePrior, MANY_STRATA, ModelError, ModelSpec, Plan, Power, Scales, StepPrior,
+    shift_log_hazard,
 };
 
 /// One sampled quantity. Indices count from 0.
@@ -137,27 +138,26 @@ impl Structure {
 
     /// Whether the strata's smooth baselines are walks about a shape that they share.
     pub fn has_shared_shape(&self) -> bool {
-        self.has_smooth_baseline() && self.scales.small_strata
+        self.has_smooth_baseline() && self.scales.small_strata && !self.spec.has_bounds()
     }
 
     /// What a quantity must reach for the fit to count as converged.
     pub fn check(&self, parameter: Parameter) -> Check {
         match parameter {
-            Parameter::Pieces(_) | Parameter::BaselinePieces(_) => Check::Count,
+            Parameter::Pieces(_) | Parameter::BaselinePieces(_) => {
+                Check::Count { most: self.grid.intervals() }
+            }
             Parameter::BaselineSd
             | Parameter::StepVariance(_)
             | Parameter::SmoothSd(_)
             | Parameter::HorseshoeScale
             | Parameter::GroupEffect(..) => Check::Nuisance,
-            // On a grid finer than the visits, data cannot tell neighbouring hazards apart, and
-            // independent priors let them trade places slowly without moving the effects.
+            // Under gamma priors, on a grid finer than the visits, neighbouring hazards trade places
+            // slowly without moving the effects.
             Parameter::LogHazard(..)
-                if self.spec.is_conjugate() && self.scales.covariates() > 0 =>
-            {
-                Check::Exempt
-            }
-            Parameter::LogHazard(..)
-                if self.spec.has_curves() || self.scales.strata() >= MANY_STRATA =>
+                if self.spec.has_curves()
+                    || self.scales.strata() >= MANY_STRATA
+                    || (self.spec.is_conjugate() && self.scales.covariates() > 0) =>
             {
                 Check::Nuisance
             }
@@ -189,6 +189,8 @@ pub struct Posterior {
     draws: Draws,
     summaries: Vec<Summary>,
     level: f64,
+    divergent_share: f64,
+    plan: Option<Plan>,
 }
 
 impl Posterior {
@@ -209,7 +211,38 @@ impl Posterior {
             matches!(parameter, Coefficient(_) | Level(_, 0) | LogHazard(0, 0))
         });
         let offsets = starts.map(|(column, _)| column).collect();
-        Self { structure, parameters, offsets, draws, summaries, level: level::DEFAULT_LEVEL }
+        Self {
+            structure,
+            parameters,
+            offsets,
+            draws,
+            summaries,
+            level: level::DEFAULT_LEVEL,
+            divergent_share: 0.0,
+            plan: None,
+        }
+    }
+
+    pub(crate) fn from_run(structure: Structure, run: Run, plan: Plan) -> Self {
+        let divergent_share = run.divergences as f64 / (run.draws.total() * run.thin) as f64;
+        Self { divergent_share, plan: Some(plan), ..Self::new(structure, run.draws, run.summaries) }
+    }
+
+    /// Restores [`Self::divergent_share`], which [`Self::from_parts`] takes to be 0.
+    #[must_use]
+    pub fn with_divergent_share(self, divergent_share: f64) -> Self {
+        Self { divergent_share, ..self }
+    }
+
+    /// The share of iterations whose trajectory diverged. Many suggest a part of the posterior that
+    /// the chains could not enter.
+    pub fn divergent_share(&self) -> f64 {
+        self.divergent_share
+    }
+
+    /// How it was sampled, unless it was rebuilt from its parts.
+    pub fn plan(&self) -> Option<Plan> {
+        self.plan
     }
 
     /// The model that was fitted.
@@ -252,9 +285,9 @@ impl Posterior {
         all.filter(|q| shortfall(q) > 1.0).max_by(|a, b| shortfall(a).total_cmp(&shortfall(b)))
     }
 
-    /// Whether every quantity meets its convergence check.
+    /// Whether every quantity meets its convergence check, and few trajectories diverged.
     pub fn converged(&self) -> bool {
-        self.worst_unconverged().is_none()
+        self.worst_unconverged().is_none() && self.divergent_share <= DIVERGENT_SHARE_LIMIT
     }
 
     fn coefficient_column(&self, covariate: usize, interval: usize) -> usize {

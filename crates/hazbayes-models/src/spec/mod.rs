@@ -42,7 +42,7 @@ pub enum Constraint {
 /// A model and its priors. The default is proportional hazards under the default priors.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ModelSpec {
-    /// The Box-Cox power γ. Effects that change with time need 0.
+    /// The Box-Cox power γ.
     pub gamma: Power,
     /// Each covariate's effect, in order; those past the end are constant.
     pub effects: Vec<Effect>,

@@ -25,9 +25,8 @@ impl ModelSpec {
         )?;
         if self.has_curves() {
             require(
-                self.gamma == Power::Fixed(0.0),
-                "varying or dynamic effects, and a baseline with jumps, need gamma = 0; \
-                 set gamma to 0 or make the effects constant",
+                self.gamma == Power::Fixed(0.0) || priors.baseline != BaselinePrior::Jumps,
+                "a baseline with jumps needs gamma = 0; set gamma to 0 or use the smooth baseline",
             )?;
             require(
                 !self.has_bounds(),
@@ -57,8 +56,9 @@ impl ModelSpec {
                         .flatten()
                         .all(|own| matches!(own, CoefficientPrior::Normal { .. }))
                     && !matches!(priors.baseline, BaselinePrior::Smooth | BaselinePrior::Jumps)
-                    && self.gamma != Power::Estimate,
-                "the conditional-marginal prior needs a fixed gamma, a normal prior on the \
+                    && self.gamma != Power::Estimate
+                    && !self.has_curves(),
+                "the conditional-marginal prior needs a fixed gamma, constant effects, a normal prior on the \
                  coefficients and a gamma prior on the baseline",
             )?;
         }

@@ -1,6 +1,5 @@
 //! What a reader of the summary should know.
 
-use hazbayes_mcmc::Check;
 use hazbayes_models::{Criteria, Parameter};
 
 use crate::format::{counted, plain};
@@ -65,18 +64,6 @@ pub(super) fn notes(fit: &Fit, summary: &FitSummary) -> Vec<String> {
             plain(last),
             counted(empty, "interval")
         ));
-    }
-    let mut sampled = fit.posterior.parameters().iter().zip(fit.posterior.summaries());
-    let is_exempt = |parameter| fit.posterior.structure().check(parameter) == Check::Exempt;
-    if summary.converged
-        && sampled.any(|(&p, s)| is_exempt(p) && Check::Nuisance.shortfall(s) > 1.0)
-    {
-        notes.push(
-            "The baseline hazard of some single intervals mixed slowly, as it does under gamma \
-             priors on a grid finer than the visits. The verdict is on the effects; to study the \
-             hazard itself, use fewer intervals or the smooth baseline."
-                .into(),
-        );
     }
     if summary.gamma.as_ref().is_some_and(|gamma| gamma.weakly_identified) {
         notes.push(

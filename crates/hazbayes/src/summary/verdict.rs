@@ -1,6 +1,6 @@
 //! The verdict on convergence. It speaks of every sampled quantity, at the standard that it met.
 
-use hazbayes_mcmc::{Check, Summary};
+use hazbayes_mcmc::{Check, DIVERGENT_SHARE_LIMIT, Summary};
 use hazbayes_models::{MAX_ITERATIONS, Parameter};
 
 use super::describe;
@@ -35,16 +35,12 @@ impl Standard {
 
     fn result(&self) -> String {
         let (Self { rhat, ess, .. }, (limit, target)) = (self, self.check.limits());
-        match (rhat.is_nan(), limit.is_finite()) {
-            (true, _) => "the draws never varied".into(),
-            (false, true) => format!(
-                "R-hat is at most {rhat:.3} (limit {limit}) and ESS at least {ess:.0} (target \
-                 {target})"
-            ),
-            (false, false) => {
-                format!("no limit is set; R-hat is at most {rhat:.3} and ESS at least {ess:.0}")
-            }
+        if rhat.is_nan() {
+            return "the draws never varied".into();
         }
+        format!(
+            "R-hat is at most {rhat:.3} (limit {limit}) and ESS at least {ess:.0} (target {target})"
+        )
     }
 
     fn criterion(&self) -> String {
@@ -88,11 +84,19 @@ fn standards(fit: &Fit) -> Vec<Standard> {
 pub(super) fn verdict(fit: &Fit) -> String {
     let posterior = &fit.posterior;
     let Some((parameter, worst)) = posterior.worst_unconverged() else {
+        let divergences = divergences(fit).map_or(String::new(), |text| format!(" {text}"));
+        if !posterior.converged() {
+            return format!(
+                "NOT CONVERGED, so do not rely on these results.{divergences} The chains may have \
+                 missed part of the posterior; use a longer `warmup` or tighter priors, or simplify \
+                 the model."
+            );
+        }
         let results = standards(fit).into_iter().enumerate().map(|(index, standard)| {
             let start = if index == 0 { "Converged: for" } else { " For" };
             format!("{start} {}, {}.", standard.subject(), standard.result())
         });
-        return results.collect();
+        return results.chain([divergences]).collect();
     };
     let (limit, target) = posterior.structure().check(parameter).limits();
     let fault = if worst.sd == 0.0 {
@@ -125,17 +129,20 @@ pub(super) fn verdict(fit: &Fit) -> String {
 
 /// The verdict as sentences for a methods paragraph.
 pub(crate) fn convergence_for_methods(fit: &Fit) -> Vec<String> {
-    let (checked, unchecked): (Vec<_>, Vec<_>) =
-        standards(fit).into_iter().partition(|standard| standard.check.limits().0.is_finite());
-    let criteria: Vec<String> = checked.iter().map(Standard::criterion).collect();
+    let criteria: Vec<String> = standards(fit).iter().map(Standard::criterion).collect();
     let verdict = if fit.converged() { "met" } else { "DID NOT meet" };
     let mut sentences = vec![format!(
         "Sampling {verdict} the criteria for convergence: rank-normalised {}.",
         criteria.join("; ")
     )];
-    sentences.extend(unchecked.iter().map(|standard| {
-        let (subject, rhat) = (standard.subject(), fixed(standard.rhat, 2));
-        format!("No criterion was set for {subject}, whose largest R-hat was {rhat}.")
-    }));
+    sentences.extend(divergences(fit));
     sentences
+}
+
+fn divergences(fit: &Fit) -> Option<String> {
+    let share = fit.posterior.divergent_share();
+    (share > 0.0).then(|| {
+        let (share, limit) = (significant(100.0 * share, 2), 100.0 * DIVERGENT_SHARE_LIMIT);
+        format!("Trajectories diverged in {share}% of iterations (limit {limit}%).")
+    })
 }

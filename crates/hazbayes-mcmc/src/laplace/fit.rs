@@ -1,0 +1,162 @@
+//! Finding the approximation.
+
+use rayon::prelude::*;
+
+use super::Layout;
+use super::climb::{Climb, DataPart};
+use super::curvature::Curvature;
+use super::gaussian::Gaussian;
+use super::whitened::{Whitened, Whitening};
+use crate::kernels::Metric;
+use crate::{Gradient, LogDensity, Monitor, RunError, add_scaled, dot, normal, quantile, stream};
+
+const MOST_CURVATURES: usize = 10;
+/// Pairs of opposite draws, which score an approximation and move its centre towards the mean.
+const PAIRS: usize = 8;
+/// A later approximation is usually the better one, so it must score this much worse to be refused.
+const BENEFIT_OF_THE_DOUBT: f64 = 0.5;
+
+/// A normal approximation to a posterior, with the density that it approximates.
+#[derive(Clone, Debug)]
+pub struct Laplace<D> {
+    pub(super) density: D,
+    /// A cheaper density with nearly the same gradient.
+    pub(super) guide: Option<D>,
+    pub(super) whitening: Whitening,
+    /// What a pilot chain found still to be corrected after whitening.
+    pub(super) metric: Metric,
+    /// A high point, which is certainly possible.
+    pub(super) mode: Vec<f64>,
+    widths: Vec<f64>,
+}
+
+impl<D: Gradient + Clone + Send + Sync> Laplace<D> {
+    /// Climbs from `start`, where the density must be positive. Coordinates should be scaled so
+    /// that a change of 1 is large; those of the scales are ignored.
+    ///
+    /// `density_under` gives the whole posterior density, including the [`Layout::log_prior`] of
+    /// the layout that it is given.
+    pub fn fit(
+        density_under: impl Fn(&Layout) -> D,
+        layout: Layout,
+        start: Vec<f64>,
+        monitor: &dyn Monitor,
+    ) -> Result<Self, RunError> {
+        let relaxed = layout.relaxed();
+        let jumps = layout.jump_blocks().last().map_or(0, |block| block.range.end);
+        let data = DataPart { density: density_under(&relaxed), layout: &relaxed };
+        let mut climb = Climb::new(data, start, jumps).ok_or(RunError::ImpossibleStart)?;
+        let mut widths = vec![0.01f64; layout.measured()];
+        let mut best: Option<(Candidate, f64)> = None;
+        for round in 0..MOST_CURVATURES {
+            if monitor.interrupted() {
+                return Err(RunError::Interrupted);
+            }
+            let steps: Vec<f64> = widths.iter().map(|width| (0.7 * width).min(0.5)).collect();
+            let curvature = Curvature::measure(&climb.data, &relaxed, &climb.point, &steps);
+            let (gain, gaussian) = climb.ascend(&curvature);
+            widths = climb.conditional_widths(&curvature);
+            let gradient = climb.balancing_gradient();
+            Candidate::new(&relaxed, gaussian, &climb.point, &gradient)
+                .challenge(&climb.data.density, &mut best);
+            if round > 0 && gain < 0.3 + 1e-3 * layout.values() as f64 {
+                break;
+            }
+        }
+        if let Some(centred) = best.as_ref().and_then(|best| best.0.centred_on_mean(&climb.data)) {
+            centred.challenge(&climb.data.density, &mut best);
+        }
+        let Candidate { whitening, mode } = best.expect("the first round has no rival").0;
+        let density = density_under(&layout);
+        let whitening = Whitening::new(layout, whitening.gaussian, whitening.quantiles);
+        let metric = Metric::identity(whitening.dimension());
+        Ok(Self { density, guide: None, whitening, metric, mode, widths })
+    }
+}
+
+impl<D> Laplace<D> {
+    /// The density that is approximated.
+    pub fn density(&self) -> &D {
+        &self.density
+    }
+
+    /// The point about which the approximation was made.
+    pub fn mode(&self) -> &[f64] {
+        &self.mode
+    }
+
+    /// Each coordinate's standard deviation given the others, up to the unmeasured blocks.
+    pub fn widths(&self) -> &[f64] {
+        &self.widths
+    }
+}
+
+/// Curvature measured at a kink can be nonsense, so each approximation on the way up is scored
+/// against the density, and a worse one does not replace a better.
+struct Candidate {
+    whitening: Whitening,
+    mode: Vec<f64>,
+}
+
+impl Candidate {
+    fn new(layout: &Layout, mut gaussian: Gaussian, mode: &[f64], gradient: &[f64]) -> Self {
+        let peak = gaussian.centre(layout, mode, gradient);
+        let quantiles =
+            (0..layout.scales.len()).map(|s| gaussian.scale_quantiles(layout, s, &peak)).collect();
+        Self { whitening: Whitening::new(layout.clone(), gaussian, quantiles), mode: mode.to_vec() }
+    }
+
+    fn challenge<D: Gradient + Clone + Sync>(self, density: &D, best: &mut Option<(Self, f64)>) {
+        let whitened = Whitened::new(&self.whitening, density.clone(), &self.mode);
+        let mut weights = log_weights(&whitened, self.whitening.dimension(), 2 * PAIRS);
+        let score = quantile(&mut weights, 0.4) + self.whitening.log_determinant();
+        let wins = |(_, best): &(Self, f64)| score > best - BENEFIT_OF_THE_DOUBT || best.is_nan();
+        if best.as_ref().is_none_or(wins) {
+            *best = Some((self, score));
+        }
+    }
+
+    /// The same curvature, with the gradient averaged about the mode over the approximation's
+    /// spread. That moves the centre of a skewed posterior towards its mean.
+    fn centred_on_mean<D: Gradient + Clone + Sync>(&self, data: &DataPart<D>) -> Option<Self> {
+        let Self { whitening, mode } = self;
+        let mut whitened = Whitened::new(whitening, data.clone(), mode);
+        whitened.locate(&vec![0.0; whitening.dimension()]);
+        let origin = whitened.point.clone();
+        let gradient = |whitened: &mut Whitened<DataPart<D>>, draw: usize| {
+            let mut u = fixed_draw(whitening.dimension(), draw);
+            u[..whitening.scales()].fill(0.0);
+            whitened.locate(&u);
+            let (mut point, mut gradient) = (whitened.point.clone(), vec![0.0; mode.len()]);
+            add_scaled(&mut point, -1.0, &origin);
+            add_scaled(&mut point, 1.0, mode);
+            whitened.density.gradient(&point, &mut gradient).is_finite().then_some(gradient)
+        };
+        let draws = (0..2 * PAIRS).into_par_iter().with_min_len(PAIRS / 2);
+        let gradients: Option<Vec<_>> = draws.map_init(|| whitened.clone(), gradient).collect();
+        let mut mean = vec![0.0; mode.len()];
+        gradients?.iter().for_each(|gradient| add_scaled(&mut mean, 0.5 / PAIRS as f64, gradient));
+        Some(Self::new(&whitening.layout, whitening.gaussian.clone(), mode, &mean))
+    }
+}
+
+/// The log of a density over the standard normal's, at some fixed draws of that normal.
+pub(super) fn log_weights<D: LogDensity + Clone + Sync>(
+    density: &D,
+    dimension: usize,
+    draws: usize,
+) -> Vec<f64> {
+    let log_weight = |density: &mut D, draw: usize| {
+        let u = fixed_draw(dimension, draw);
+        (density.log_density(&u) + 0.5 * dot(&u, &u)).max(f64::MIN)
+    };
+    let draws = (0..draws).into_par_iter().with_min_len(draws / 4);
+    draws.map_init(|| density.clone(), log_weight).collect()
+}
+
+/// Each odd draw is the opposite of the one before.
+fn fixed_draw(dimension: usize, draw: usize) -> Vec<f64> {
+    let side = if draw.is_multiple_of(2) { 1.0 } else { -1.0 };
+    let mut rng = stream(0, &[draw as u64 / 2]);
+    (0..dimension).map(|_| side * normal(&mut rng)).collect()
+}

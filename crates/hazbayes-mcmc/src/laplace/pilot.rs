@@ -1,0 +1,190 @@
+//! Short trials that choose how to sample. They use streams of their own, so every seed gets the
+//! same choice.
+
+use std::f64::consts::FRAC_PI_2;
+
+use rayon::prelude::*;
+
+use super::fit::log_weights;
+use super::whitened::Whitened;
+use super::{Laplace, LatentChain, Method};
+use crate::kernels::{StepSize, Window, is_divergent};
+use crate::{Gradient, LogDensity, Monitor, Rng, RunError, mean_and_variance, stream};
+
+const PILOT_DRAWS: usize = 128;
+/// This many standard deviations out, a normal log density has fallen by 10. One that has not
+/// fallen by `LEAST_FALL` has a heavy tail.
+const FAR: f64 = 4.5;
+const LEAST_FALL: f64 = 4.5;
+/// Independent proposals are used from this acceptance rate; or from the second, when trajectories
+/// can follow a guide and so cost hardly more.
+const LEAST_ACCEPTANCE: [f64; 2] = [0.6, 0.9];
+/// The most that a guide's log density may stray from the true one, as a standard deviation.
+const GUIDE_TOLERANCE: f64 = 0.6;
+/// The iterations of each stage of the pilot chain. The metric is refitted after all but the first
+/// and the last.
+const STAGES: [usize; 4] = [15, 30, 60, 40];
+/// With more steps or slower mixing than this, NUTS is the safer choice.
+const MOST_STEPS: usize = 24;
+const MOST_AUTOCORRELATION: f64 = 0.8;
+const TRIAL_ITERATIONS: usize = 80;
+const TRIAL_GRADIENTS: f64 = 4000.0;
+
+impl<D: Gradient + Clone + Send + Sync> Laplace<D> {
+    /// Lets trajectories follow the gradient of `guide`, a cheaper density, if that is close enough
+    /// to the true one, which still judges them. Returns whether it is.
+    pub fn offer_guide(&mut self, guide: D) -> bool {
+        let [exact, rough] = [&self.density, &guide]
+            .map(|density| log_weights(&self.whitened(density), self.whitening.dimension(), 24));
+        let mut errors: Vec<f64> = exact.iter().zip(rough).map(|(a, b)| a - b).collect();
+        // The worst draws come from the approximation's tails, where the posterior seldom goes.
+        errors.sort_by(f64::total_cmp);
+        let is_close = mean_and_variance(&errors[1..errors.len() - 1]).1.sqrt() < GUIDE_TOLERANCE;
+        self.guide = is_close.then_some(guide);
+        is_close
+    }
+
+    /// Picks the fastest method that suits the posterior, and tunes the approximation for it.
+    pub fn tune(&mut self, monitor: &dyn Monitor) -> Result<Method, RunError> {
+        let acceptance = self.independence_acceptance();
+        let is_close = acceptance >= LEAST_ACCEPTANCE[usize::from(self.guide.is_some())];
+        if is_close && !self.has_heavy_tail() {
+            return Ok(Method::Independence { acceptance });
+        }
+        let (rng, density) = (&mut stream(1, &[]), self.cheapest());
+        let mut pilot = Pilot {
+            chain: self.chain_on([density; 2], Method::SplitHmc { steps: 1 }, 0.7, rng),
+            window: Window::new(
+                self.whitening.dimension(),
+                self.mixed().min(self.whitening.leading()),
+            ),
+            step_size: StepSize::new(FRAC_PI_2 / 2.0),
+            target: if self.guide.is_some() { 0.93 } else { 0.85 },
+        };
+        for stage in 0..STAGES.len() - 1 {
+            pilot.run(stage, monitor, rng)?;
+            if pilot.steps(pilot.step_size.average) == MOST_STEPS && stage > 1 {
+                return Ok(Method::Nuts);
+            }
+        }
+        let is_sound = pilot.run(STAGES.len() - 1, monitor, rng)?;
+        let steps = pilot.steps(pilot.step_size.average);
+        if !is_sound || steps == MOST_STEPS {
+            return Ok(Method::Nuts);
+        }
+        self.metric = pilot.chain.target.metric;
+        Ok(Method::SplitHmc { steps })
+    }
+
+    /// The gradients that an iteration of NUTS takes, in a short trial.
+    pub fn nuts_cost(&self) -> f64 {
+        let rng = &mut stream(2, &[]);
+        let mut chain = self.chain_on([&self.density; 2], Method::Nuts, 1.0, rng);
+        let (mut done, mut gradients) = (0, 0.0);
+        while done < TRIAL_ITERATIONS && gradients < TRIAL_GRADIENTS {
+            chain.target.inner.work = 0.0;
+            chain.warm_up(done, TRIAL_ITERATIONS, rng);
+            gradients += chain.target.inner.work / (2.0 * chain.target.inner.cost());
+            done += 1;
+        }
+        gradients / done as f64
+    }
+
+    fn cheapest(&self) -> &D {
+        self.guide.as_ref().unwrap_or(&self.density)
+    }
+
+    fn whitened(&self, density: &D) -> Whitened<'_, D> {
+        Whitened::new(&self.whitening, density.clone(), &self.mode)
+    }
+
+    /// The mean over pairs of draws of the smaller weight, relative to the mean weight.
+    fn independence_acceptance(&self) -> f64 {
+        // In many dimensions the rate is nil, and finding that out is costly.
+        if self.whitening.dimension() > 2000 {
+            return 0.0;
+        }
+        let whitened = self.whitened(self.cheapest());
+        let mut logs = log_weights(&whitened, self.whitening.dimension(), PILOT_DRAWS);
+        logs.sort_by(|a, b| b.total_cmp(a));
+        let weights = logs.iter().map(|log| (log - logs[0]).exp());
+        let smaller: f64 =
+            weights.clone().enumerate().map(|(i, weight)| 2.0 * i as f64 * weight).sum();
+        f64::from(logs[0] > f64::MIN) * smaller / ((PILOT_DRAWS - 1) as f64 * weights.sum::<f64>())
+    }
+
+    /// Draws from the approximation cannot reveal a tail that they never reach, and a chain that
+    /// misses it looks well mixed. So this looks far along each axis.
+    fn has_heavy_tail(&self) -> bool {
+        let (mut whitened, size) = (self.whitened(self.cheapest()), self.whitening.dimension());
+        let limit = whitened.log_density(&vec![0.0; size]) - LEAST_FALL;
+        let is_heavy = |whitened: &mut Whitened<D>, probe: usize| {
+            let mut u = vec![0.0; size];
+            u[probe / 2] = if probe.is_multiple_of(2) { FAR } else { -FAR };
+            whitened.log_density(&u) > limit
+        };
+        let probes = (0..2 * size).into_par_iter().with_min_len(size.div_ceil(2));
+        probes.map_init(|| whitened.clone(), is_heavy).any(|heavy| heavy)
+    }
+}
+
+/// A chain of split HMC that learns its step size and a metric.
+struct Pilot<'a, D> {
+    chain: LatentChain<'a, D>,
+    window: Window,
+    step_size: StepSize,
+    /// The acceptance rate to aim for.
+    target: f64,
+}
+
+impl<D: Gradient> Pilot<'_, D> {
+    fn steps(&self, step_size: f64) -> usize {
+        ((FRAC_PI_2 / step_size).ceil() as usize).clamp(1, MOST_STEPS)
+    }
+
+    /// Runs one of the `STAGES`. Returns whether its trajectories were stable and went far.
+    fn run(
+        &mut self,
+        stage: usize,
+        monitor: &dyn Monitor,
+        rng: &mut Rng,
+    ) -> Result<bool, RunError> {
+        let learns_metric = (1..STAGES.len() - 1).contains(&stage);
+        let size = self.chain.state.point().len();
+        let (mut gradient, mut last) = (vec![0.0; size], self.chain.state.point().to_vec());
+        // For each coordinate, the sums of its squares and of its squared steps.
+        let (mut sums, mut divergences) = (vec![(0.0, 0.0); size], 0);
+        for done in 0..STAGES[stage] {
+            if monitor.interrupted() {
+                return Err(RunError::Interrupted);
+            }
+            let progress = if stage == 0 { 0.0 } else { 0.3 + 0.2 * stage as f64 };
+            self.chain.move_jumps(Some(progress), rng);
+            let step_size = self.step_size.current.min(FRAC_PI_2);
+            let steps = self.steps(step_size);
+            self.chain.turn((steps as f64 * step_size / FRAC_PI_2).min(1.0), steps, rng);
+            let LatentChain { target, state, .. } = &mut self.chain;
+            divergences += usize::from(is_divergent(state.log_ratio) && done > 5);
+            let acceptance =
+                if state.log_ratio.is_nan() { 0.0 } else { state.log_ratio.min(0.0).exp() };
+            self.step_size.learn(acceptance, self.target);
+            for ((sums, last), &now) in sums.iter_mut().zip(&mut last).zip(state.point()) {
+                *sums = (sums.0 + now * now, sums.1 + (now - std::mem::replace(last, now)).powi(2));
+            }
+            if learns_metric {
+                target.gradient(state.point(), &mut gradient);
+                self.window.add(target, state.point(), &gradient);
+            }
+        }
+        let LatentChain { target, state, rotation, .. } = &mut self.chain;
+        if learns_metric {
+            target.metric = self.window.fit(&target.metric);
+            rotation.guide.metric = target.metric.clone();
+            state.move_to(&target.metric.invert(&target.point), target);
+            self.step_size = StepSize::new(self.step_size.average.min(FRAC_PI_2));
+        }
+        let goes_far =
+            |&(squares, steps): &(f64, f64)| steps > 2.0 * (1.0 - MOST_AUTOCORRELATION) * squares;
+        Ok(divergences == 0 && sums.iter().take(2000).all(goes_far))
+    }
+}

@@ -1,0 +1,143 @@
+use hazbayes_mcmc::{
+    Coupling, Expansion, Gradient, Laplace, Layout, LogDensity, Method, Prior, ScalePrior, stream,
+};
+
+use crate::assert_mean;
+
+const DRAWS: usize = 30_000;
+const EULER: f64 = 0.577_215_664_901_532_9;
+const METHODS: [Method; 4] = [
+    Method::Independence { acceptance: 0.5 },
+    Method::SplitHmc { steps: 3 },
+    Method::Nuts,
+    Method::Arms,
+];
+
+/// A layout's priors, times a function that adds its gradient.
+#[derive(Clone)]
+struct Posterior(Layout, fn(&[f64], &mut [f64]) -> f64);
+
+impl LogDensity for Posterior {
+    fn log_density(&mut self, point: &[f64]) -> f64 {
+        self.gradient(point, &mut [0.0; 16][..point.len()])
+    }
+}
+
+impl Gradient for Posterior {
+    fn gradient(&mut self, point: &[f64], gradient: &mut [f64]) -> f64 {
+        gradient.fill(0.0);
+        self.0.log_prior(point, gradient) + self.1(point, gradient)
+    }
+}
+
+fn draws(layout: &Layout, data: fn(&[f64], &mut [f64]) -> f64, method: Method) -> Vec<Vec<f64>> {
+    let (start, mut rng) = (vec![0.5; layout.values()], stream(5, &[]));
+    let laplace =
+        Laplace::fit(|own| Posterior(own.clone(), data), layout.clone(), start, &()).unwrap();
+    let mut chain = laplace.chain(method, &mut rng);
+    (0..300).for_each(|done| chain.warm_up(done, 300, &mut rng));
+    let mut draw = |_| {
+        chain.step(&mut rng);
+        chain.state().1.to_vec()
+    };
+    (0..DRAWS).map(&mut draw).collect()
+}
+
+/// Coordinate 3 is the log of an exponential variable, and coordinate 2 a normal centred on it.
+fn skewed(point: &[f64], gradient: &mut [f64]) -> f64 {
+    let (x, gap) = (point[3], point[2] - point[3]);
+    gradient[3] += 1.0 - x.exp() + gap;
+    gradient[2] -= gap;
+    x - x.exp() - 0.5 * gap * gap
+}
+
+#[test]
+fn every_method_recovers_each_prior_down_its_funnel() {
+    for (method, coupling) in
+        METHODS.into_iter().zip([Coupling::LogRates, Coupling::Local].repeat(2))
+    {
+        let mut layout = Layout::default();
+        let [dense, walk, diagonal] = [
+            ScalePrior::HalfNormal(1.5),
+            ScalePrior::Exponential(2.0),
+            ScalePrior::InverseGamma { shape: 3.0, scale: 2.0 },
+        ]
+        .map(|prior| layout.add_scale(prior));
+        layout.add_block(2, Coupling::Dense, Some(Prior::independent(&[1.0, 4.0], dense)));
+        layout.add_block(1, Coupling::Dense, None);
+        layout.add_block(4, coupling, Some(Prior::walk(&[0.2, 0.5, 0.3], walk)));
+        layout.add_block(2, Coupling::Diagonal, Some(Prior::independent(&[1.0; 2], diagonal)));
+        let draws = draws(&layout, skewed, method);
+        let size = |point: &[f64], scale| layout.log_scale(scale, point).exp();
+        assert_mean(&draws, |point| size(point, walk), 2.0);
+        assert_mean(&draws, |point| f64::from(size(point, walk) < 0.1), -(-0.05f64).exp_m1());
+        assert_mean(&draws, |point| ((point[6] - point[3]) / size(point, walk)).powi(2), 1.0);
+        assert_mean(&draws, |point| point[1].powi(2), 4.0 * 1.5 * 1.5);
+        assert_mean(&draws, |point| size(point, diagonal).powi(-2), 1.5);
+        assert_mean(&draws, |point| point[2], -EULER);
+    }
+}
+
+const SEEN: [f64; 3] = [1.5, 0.2, -0.9];
+
+/// Each of the first three coordinates is seen with a normal error of variance ¼.
+fn seen_directly(point: &[f64], gradient: &mut [f64]) -> f64 {
+    (0..3).for_each(|i| gradient[i] -= 4.0 * (point[i] - SEEN[i]));
+    gradient[6] -= point[6] - point[0];
+    -2.0 * (0..3).map(|i| (point[i] - SEEN[i]).powi(2)).sum::<f64>()
+        - 0.5 * (point[6] - point[0]).powi(2)
+}
+
+#[test]
+fn jumps_match_enumeration_where_there_are_data_and_their_prior_where_there_are_none() {
+    let mut layout = Layout::default();
+    let unknown = layout.add_scale(ScalePrior::InverseGamma { shape: 3.0, scale: 2.0 });
+    let known = hazbayes_mcmc::Scale::Known(1.0);
+    layout.add_block(3, Coupling::Dense, Some(Prior::jumps(3, 0.5, known)));
+    layout.add_block(3, Coupling::Dense, Some(Prior::jumps(3, 1.0, unknown)));
+    layout.add_block(1, Coupling::Dense, None);
+    let normal = |x: f64, variance: f64| (-0.5 * x * x / variance).exp() / variance.sqrt();
+    let weight = |set: u32| {
+        let count = set.count_ones() as usize;
+        let evidence: f64 =
+            (0..3).map(|i| normal(SEEN[i], 0.25 + f64::from(set >> i & 1))).product();
+        evidence * 0.5f64.powi(count as i32) / [1.0, 3.0, 3.0, 1.0][count]
+    };
+    let total: f64 = (0..8).map(weight).sum();
+    for method in METHODS {
+        let draws = draws(&layout, seen_directly, method);
+        for i in 0..3 {
+            let chance = (0..8).filter(|set| set >> i & 1 == 1).map(weight).sum::<f64>() / total;
+            assert_mean(&draws, |point| f64::from(point[i] != 0.0), chance);
+            assert_mean(&draws, |point| point[i], chance * 0.8 * SEEN[i]);
+        }
+        assert_mean(&draws, |point| f64::from(point[3..6] == [0.0; 3]), 0.25);
+        assert_mean(&draws, |point| (-2.0 * point[7]).exp(), 1.5);
+        assert_mean(&draws, |point| (point[6] - point[0]).powi(2), 1.0);
+    }
+}
+
+/// Two Poisson counts whose log rates have a slope in common.
+fn poisson(point: &[f64], gradient: &mut [f64]) -> f64 {
+    let term = |(cell, count, z): (usize, f64, f64)| {
+        let log_rate = point[cell] + z * point[0];
+        gradient[cell] += count - log_rate.exp();
+        gradient[0] += z * (count - log_rate.exp());
+        count * log_rate - log_rate.exp()
+    };
+    [(1, 0.0, 0.5), (2, 3.0, -1.0)].map(term).iter().sum()
+}
+
+#[test]
+fn an_expansion_is_exact_for_poisson_log_rates() {
+    let mut layout = Layout::default();
+    layout.add_block(1, Coupling::Dense, None);
+    layout.add_block(2, Coupling::LogRates, None);
+    let (mut function, centre, far) =
+        (Posterior(layout.clone(), poisson), [0.2, -1.0, 1.0], [1.0, 1.5, -2.0]);
+    let expansion = Expansion::measure(&function, &layout, &centre, &[1e-4; 3]);
+    let (mut found, mut exact) = ([0.0; 3], [0.0; 3]);
+    let change = function.gradient(&far, &mut exact) - function.log_density(&centre);
+    assert!((expansion.evaluate(&far, &mut found, &mut Vec::new()) - change).abs() < 1e-5);
+    assert!(found.iter().zip(exact).all(|(found, exact)| (found - exact).abs() < 1e-5));
+}

@@ -1,0 +1,291 @@
+//! Cumulative hazards over spans, and their derivatives, eight spans at a time.
+
+use fearless_simd::prelude::*;
+
+use super::spans::{Block, Spans, Stretch};
+use super::state::{Effects, Slopes, State};
+use crate::simd::{Lanes, Vector, exp, exp_m1, linear_predictor, ln, ln_1p, splat};
+
+/// Up to this, a whole power `1/γ` is cheaper by multiplying than through logarithms.
+const HIGHEST_WHOLE_POWER: f64 = 20.0;
+
+/// What a span's cumulative hazard `H` adds to the log-likelihood.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Term {
+    /// `−H`.
+    Survived,
+    /// `ln(1 − e^(−H))`.
+    Failed,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct CellTerms {
+    /// At the anchor; or at `η = 0` when γ = 0, where hazards are products.
+    hazard: f64,
+    /// `t = slope · η + intercept`.
+    slope: f64,
+    intercept: f64,
+    inverse_power: f64,
+    width: f64,
+    /// When γ = 0, the cumulative hazard of the stratum up to this cell.
+    before: f64,
+    /// The cell's segment, and the cell after that segment's last.
+    segment: usize,
+    segment_end: usize,
+}
+
+/// One chain's scratch space.
+#[derive(Clone, Debug)]
+pub(super) struct Cumulative {
+    intervals: usize,
+    gamma: f64,
+    /// `1/γ − 1`, and the same as a count where it is one.
+    exponent: (f64, Option<u32>),
+    cells: Vec<CellTerms>,
+    /// For the current block. When γ = 0, each segment's risk and its part of `H`; otherwise the
+    /// derivative of `H` in each cell's log hazard.
+    risks: Vec<[Lanes; 2]>,
+    parts: Vec<Lanes>,
+    by_cell: Vec<Lanes>,
+    /// When γ = 0, differences whose running sum is the risk that spends the whole of each cell.
+    whole_changes: Vec<Lanes>,
+    /// By segment and covariate.
+    by_covariate: Vec<Lanes>,
+}
+
+/// `1/γ − 1`, if that is a small whole number.
+pub(super) fn whole_exponent(gamma: f64) -> Option<u32> {
+    let exponent = gamma.recip() - 1.0;
+    (exponent < HIGHEST_WHOLE_POWER && f64::from(exponent as u32) == exponent)
+        .then_some(exponent as u32)
+}
+
+impl Cumulative {
+    /// Takes each cell's width.
+    pub(super) fn new(widths: &[f64], effects: &Effects) -> Self {
+        let zeros = |count: usize| vec![Lanes::default(); count];
+        let cell = |&width: &f64| CellTerms { width, ..Default::default() };
+        Self {
+            intervals: effects.intervals(),
+            gamma: 0.0,
+            exponent: (0.0, None),
+            cells: widths.iter().map(cell).collect(),
+            risks: vec![Default::default(); effects.edges.len()],
+            parts: zeros(widths.len()),
+            by_cell: zeros(widths.len()),
+            whole_changes: zeros(widths.len()),
+            by_covariate: zeros(effects.values.len()),
+        }
+    }
+
+    pub(super) fn prepare(&mut self, state: &State) {
+        let gamma = state.gamma;
+        (self.gamma, self.exponent) = (gamma, (gamma.recip() - 1.0, whole_exponent(gamma)));
+        for first in (0..state.cells.len()).step_by(self.intervals) {
+            let mut before = 0.0;
+            for (terms, cell) in
+                self.cells[first..].iter_mut().zip(&state.cells[first..][..self.intervals])
+            {
+                terms.segment = cell.segment;
+                terms.segment_end = first + state.effects.edges[cell.segment + 1];
+                if gamma == 0.0 {
+                    (terms.hazard, terms.before) = ((cell.log_hazard - cell.centre).exp(), before);
+                    before += terms.hazard * terms.width;
+                } else {
+                    terms.hazard = cell.hazard(gamma);
+                    terms.inverse_power = cell.power.recip();
+                    terms.slope = gamma * terms.inverse_power;
+                    terms.intercept = -terms.slope * cell.centre;
+                }
+            }
+        }
+    }
+
+    /// The sum of `term` over all spans. Group effects are read from `parameters`. With `GRADIENT`,
+    /// their derivatives are added to `gradient`, and the rest gather for [`Self::collect`].
+    /// Without `CURVES`, there must be one segment.
+    #[inline(always)]
+    pub(super) fn sum<S: Simd, const GRADIENT: bool, const CURVES: bool>(
+        &mut self,
+        simd: S,
+        (spans, term): (&Spans, Term),
+        (effects, parameters): (&Effects, &[f64]),
+        gradient: &mut [f64],
+    ) -> f64 {
+        let mut total = splat(simd, 0.0);
+        for block in spans.blocks() {
+            let log_multiplier = block.log_multiplier(simd, parameters);
+            let (mut cumulative, mut from) = (splat(simd, 0.0), block.cells.start);
+            while from < block.cells.end {
+                let (segment, stretch) = self.next_segment::<CURVES>(&block, &mut from);
+                let predictor = linear_predictor(simd, effects.of(segment), block.covariates);
+                if self.gamma == 0.0 {
+                    let risk = exp(predictor + log_multiplier);
+                    let part = risk * self.baseline(simd, &stretch);
+                    if GRADIENT {
+                        self.risks[segment][0].store(risk);
+                        self.risks[segment][1].store(part);
+                    }
+                    cumulative += part;
+                } else {
+                    cumulative += self.transformed::<S, GRADIENT>(&stretch, predictor);
+                }
+            }
+            let is_outside = self.gamma != 0.0 && block.has_multiplier();
+            let multiplier = if is_outside { exp(log_multiplier) } else { splat(simd, 1.0) };
+            cumulative *= multiplier;
+            let adjoint =
+                add_term::<S, GRADIENT>(&mut total, term, cumulative, block.weight.load(simd));
+            if GRADIENT {
+                block.scatter(adjoint * cumulative, gradient);
+                self.gather::<S, CURVES>(&block, adjoint * multiplier);
+            }
+        }
+        total.reduce_sum()
+    }
+
+    /// The segment of the cell `from` and the block's time in it. Moves `from` past that.
+    #[inline(always)]
+    fn next_segment<'a, const CURVES: bool>(
+        &self,
+        block: &Block<'a>,
+        from: &mut usize,
+    ) -> (usize, Stretch<'a>) {
+        if !CURVES {
+            *from = block.cells.end;
+            return (0, block.stretch.clone());
+        }
+        let (start, terms) = (*from, &self.cells[*from]);
+        *from = terms.segment_end.min(block.cells.end);
+        (terms.segment, block.stretch.within(start, *from))
+    }
+
+    #[inline(always)]
+    fn baseline<S: Simd>(&self, simd: S, stretch: &Stretch) -> Vector<S> {
+        let whole = self.cells[stretch.whole.end].before - self.cells[stretch.whole.start].before;
+        let mut total = splat(simd, whole);
+        for (first, exposures) in stretch.ragged {
+            for (cell, exposure) in self.cells[first..].iter().zip(exposures) {
+                total = exposure.load(simd).mul_add(cell.hazard, total);
+            }
+        }
+        total
+    }
+
+    #[inline(always)]
+    fn transformed<S: Simd, const GRADIENT: bool>(
+        &mut self,
+        stretch: &Stretch,
+        predictor: Vector<S>,
+    ) -> Vector<S> {
+        let simd = predictor.simd;
+        let mut total = splat(simd, 0.0);
+        for (first, exposures) in stretch.ragged {
+            for (cell, exposure) in (first..).zip(exposures) {
+                self.add_cell::<S, GRADIENT>(&mut total, cell, exposure.load(simd), predictor);
+            }
+        }
+        for cell in stretch.whole.clone() {
+            let width = splat(simd, self.cells[cell].width);
+            self.add_cell::<S, GRADIENT>(&mut total, cell, width, predictor);
+        }
+        total
+    }
+
+    #[inline(always)]
+    fn add_cell<S: Simd, const GRADIENT: bool>(
+        &mut self,
+        total: &mut Vector<S>,
+        cell: usize,
+        exposure: Vector<S>,
+        predictor: Vector<S>,
+    ) {
+        let terms = &self.cells[cell];
+        let t = predictor.mul_add(terms.slope, terms.intercept);
+        // Lanes that do not touch the cell may have no valid hazard there, but have no exposure.
+        let mut part = exposure * terms.hazard;
+        match self.exponent {
+            (_, Some(count)) => {
+                for _ in 0..count {
+                    part *= t + 1.0;
+                }
+            }
+            (exponent, None) => part *= exp((ln_1p(t) * exponent).max(-300.0)),
+        }
+        *total = part.mul_add(t + 1.0, *total);
+        if GRADIENT {
+            self.parts[cell].store(part);
+        }
+    }
+
+    /// Gathers a block's derivatives, given that of the log-likelihood in its `H`.
+    #[inline(always)]
+    fn gather<S: Simd, const CURVES: bool>(&mut self, block: &Block, adjoint: Vector<S>) {
+        let (simd, mut from) = (adjoint.simd, block.cells.start);
+        while from < block.cells.end {
+            let start = from;
+            let (segment, stretch) = self.next_segment::<CURVES>(block, &mut from);
+            let mut by_predictor = splat(simd, 0.0);
+            if self.gamma == 0.0 {
+                let by_baseline = adjoint * self.risks[segment][0].load(simd);
+                by_predictor = adjoint * self.risks[segment][1].load(simd);
+                self.whole_changes[stretch.whole.start].add(by_baseline);
+                self.whole_changes[stretch.whole.end].add(-by_baseline);
+                for (first, exposures) in stretch.ragged {
+                    for (sum, exposure) in self.by_cell[first..].iter_mut().zip(exposures) {
+                        sum.add(by_baseline * exposure.load(simd));
+                    }
+                }
+            } else {
+                for cell in start..from {
+                    let part = self.parts[cell].load(simd) * adjoint;
+                    self.by_cell[cell].add(part);
+                    by_predictor = part.mul_add(self.cells[cell].inverse_power, by_predictor);
+                }
+            }
+            let sums = &mut self.by_covariate[segment * block.covariates.len()..];
+            for (sum, z) in sums.iter_mut().zip(block.covariates) {
+                sum.add(by_predictor * z.load(simd));
+            }
+        }
+    }
+
+    /// Adds the gathered derivatives to `slopes`, treating the cells' centres as fixed, and clears
+    /// them.
+    #[inline(always)]
+    pub(super) fn collect<S: Simd>(&mut self, simd: S, effects: &Effects, slopes: &mut Slopes) {
+        for first in (0..self.by_cell.len()).step_by(self.intervals) {
+            // Summing from the end, the few who are left at risk are not lost in rounding.
+            let mut whole = 0.0;
+            for cell in (first..first + self.intervals).rev() {
+                let mut slope = std::mem::take(&mut self.by_cell[cell]).load(simd).reduce_sum();
+                if self.gamma == 0.0 {
+                    slope = (slope + whole * self.cells[cell].width) * self.cells[cell].hazard;
+                    whole -= std::mem::take(&mut self.whole_changes[cell]).load(simd).reduce_sum();
+                }
+                slopes.cells[cell] += slope;
+            }
+        }
+        let used = effects.segments * effects.covariates;
+        for (slope, sum) in slopes.effects.iter_mut().zip(&mut self.by_covariate[..used]) {
+            *slope += std::mem::take(sum).load(simd).reduce_sum();
+        }
+    }
+}
+
+/// Adds the weighted term to `total` and returns its derivative in `H`.
+#[inline(always)]
+fn add_term<S: Simd, const GRADIENT: bool>(
+    total: &mut Vector<S>,
+    term: Term,
+    cumulative: Vector<S>,
+    weight: Vector<S>,
+) -> Vector<S> {
+    if term == Term::Survived {
+        *total -= weight * cumulative;
+        return -weight;
+    }
+    let failed = (-exp_m1(-cumulative)).max(1e-290);
+    *total += weight * ln(failed);
+    if GRADIENT { weight * (-failed + 1.0) / failed } else { weight }
+}

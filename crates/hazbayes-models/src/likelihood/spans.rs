@@ -1,0 +1,277 @@
+//! Stretches of follow-up, packed eight to a block for the vector kernels.
+
+use std::ops::Range;
+
+use fearless_simd::prelude::*;
+use hazbayes_data::ExposureSums;
+
+use super::patterns::{Patterns, Row};
+use crate::simd::{LANES, Lanes, Vector, splat};
+
+/// One effect of a group term, and the place in a point of its first level.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct GroupEffect {
+    pub(crate) term: usize,
+    pub(crate) effect: usize,
+    pub(crate) first: usize,
+}
+
+/// The cells of eight spans of one stratum.
+#[derive(Clone, Debug)]
+struct Extent {
+    /// The cells that any lane touches.
+    cells: Range<u32>,
+    /// The cells that every lane spends the whole of. These store no exposure.
+    whole: Range<u32>,
+}
+
+/// Eight spans of one stratum.
+pub(super) struct Block<'a> {
+    pub(super) cells: Range<usize>,
+    pub(super) covariates: &'a [Lanes],
+    /// Zero in lanes that are padding.
+    pub(super) weight: &'a Lanes,
+    /// Empty without offsets.
+    offset: &'a [Lanes],
+    /// For each group effect, what it multiplies and its places in a point.
+    loadings: &'a [Lanes],
+    places: &'a [[u32; LANES]],
+    pub(super) stretch: Stretch<'a>,
+}
+
+/// A block's time in a run of cells, per unit of weight.
+#[derive(Clone)]
+pub(super) struct Stretch<'a> {
+    /// The cells that every lane spends the whole of.
+    pub(super) whole: Range<usize>,
+    /// Before and after those: the first cell, and the exposure in each.
+    pub(super) ragged: [(usize, &'a [Lanes]); 2],
+}
+
+impl<'a> Stretch<'a> {
+    /// The part that lies in `from..to`.
+    #[inline(always)]
+    pub(super) fn within(&self, from: usize, to: usize) -> Self {
+        let clamp = |cell: usize| cell.max(from).min(to);
+        let part = |(first, exposures): (usize, &'a [Lanes])| {
+            let (start, end) = (clamp(first), clamp(first + exposures.len()));
+            (start, if start < end { &exposures[start - first..end - first] } else { &[] })
+        };
+        let whole = clamp(self.whole.start)..clamp(self.whole.end);
+        Self { whole, ragged: [part(self.ragged[0]), part(self.ragged[1])] }
+    }
+}
+
+impl Block<'_> {
+    #[inline(always)]
+    pub(super) fn has_multiplier(&self) -> bool {
+        self.offset.len() + self.places.len() > 0
+    }
+
+    /// What the offset and the group effects add to the log hazard.
+    #[inline(always)]
+    pub(super) fn log_multiplier<S: Simd>(&self, simd: S, parameters: &[f64]) -> Vector<S> {
+        let mut sum = splat(simd, 0.0);
+        for offset in self.offset {
+            sum = offset.load(simd);
+        }
+        for (loading, places) in self.loadings.iter().zip(self.places) {
+            let mut effects = Lanes::default();
+            for (effect, &place) in effects.0.iter_mut().zip(places) {
+                *effect = parameters[place as usize];
+            }
+            sum = loading.load(simd).mul_add(effects.load(simd), sum);
+        }
+        sum
+    }
+
+    /// Adds a derivative in that sum to the gradient of the group effects.
+    #[inline(always)]
+    pub(super) fn scatter<S: Simd>(&self, slope: Vector<S>, gradient: &mut [f64]) {
+        for (loading, places) in self.loadings.iter().zip(self.places) {
+            let mut slopes = Lanes::default();
+            slopes.store(slope * loading.load(slope.simd));
+            for (slope, &place) in slopes.0.iter().zip(places) {
+                gradient[place as usize] += slope;
+            }
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Spans {
+    extents: Vec<Extent>,
+    numbers: Vec<Lanes>,
+    places: Vec<[u32; LANES]>,
+    /// The covariates, offsets and group effects of each block.
+    counts: [usize; 3],
+}
+
+pub(super) struct Blocks<'a> {
+    extents: std::slice::Iter<'a, Extent>,
+    numbers: &'a [Lanes],
+    places: &'a [[u32; LANES]],
+    counts: [usize; 3],
+}
+
+impl<'a> Iterator for Blocks<'a> {
+    type Item = Block<'a>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Block<'a>> {
+        let Extent { cells, whole } = self.extents.next()?;
+        let (cells, whole) =
+            (cells.start as usize..cells.end as usize, whole.start as usize..whole.end as usize);
+        let covariates = self.numbers.split_off(..self.counts[0])?;
+        let weight = self.numbers.split_off_first()?;
+        let offset = self.numbers.split_off(..self.counts[1])?;
+        let loadings = self.numbers.split_off(..self.counts[2])?;
+        let before = (cells.start, self.numbers.split_off(..whole.start - cells.start)?);
+        let after = (whole.end, self.numbers.split_off(..cells.end - whole.end)?);
+        let places = self.places.split_off(..self.counts[2])?;
+        let stretch = Stretch { whole, ragged: [before, after] };
+        Some(Block { cells, covariates, weight, offset, loadings, places, stretch })
+    }
+}
+
+/// A row's span, or all of a pattern's if it has many.
+struct Lane<'a> {
+    pattern: usize,
+    rows: &'a [Row],
+    /// The first cell of the stratum, whether rows are summed, and the last and first intervals.
+    order: (u32, bool, u16, u16),
+}
+
+impl Spans {
+    /// The time that rows are known to have been free of the event.
+    pub(super) fn at_risk(patterns: &Patterns, groups: &[GroupEffect]) -> Self {
+        // A summed lane stores an exposure in every interval, where a row's stores about two.
+        let summed_from = (patterns.grid.intervals() / 6).max(4);
+        Self::pack(patterns, groups, summed_from, |row| {
+            (row.observation.entry(), row.observation.left())
+        })
+    }
+
+    /// The ranges in which left- and interval-censored events lie.
+    pub(super) fn brackets(patterns: &Patterns, groups: &[GroupEffect]) -> Self {
+        Self::pack(patterns, groups, usize::MAX, |row| {
+            (row.observation.left(), row.observation.last())
+        })
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.extents.is_empty()
+    }
+
+    #[inline(always)]
+    pub(super) fn blocks(&self) -> Blocks<'_> {
+        let Self { extents, numbers, places, counts } = self;
+        Blocks { extents: extents.iter(), numbers, places, counts: *counts }
+    }
+
+    /// The number of blocks, and the sums over them of the cells touched and of the ragged ones.
+    pub(super) fn size(&self) -> [f64; 3] {
+        let cells: usize = self.extents.iter().map(|extent| extent.cells.len()).sum();
+        let whole: usize = self.extents.iter().map(|extent| extent.whole.len()).sum();
+        [self.extents.len(), cells, cells - whole].map(|count| count as f64)
+    }
+
+    fn pack(
+        patterns: &Patterns,
+        groups: &[GroupEffect],
+        summed_from: usize,
+        span: impl Fn(&Row) -> (f64, f64),
+    ) -> Self {
+        let mut lanes = Vec::new();
+        for pattern in 0..patterns.len() {
+            let rows = patterns.rows(pattern);
+            for rows in rows.chunks(if rows.len() >= summed_from { rows.len() } else { 1 }) {
+                let spans = rows.iter().map(&span).filter(|(from, to)| from < to);
+                if let Some((from, to)) = spans.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))) {
+                    let (first_cell, intervals) =
+                        (patterns.first_cell(pattern) as u32, patterns.grid.span(from, to));
+                    let order =
+                        (first_cell, rows.len() > 1, intervals.end as u16, intervals.start as u16);
+                    lanes.push(Lane { pattern, rows, order });
+                }
+            }
+        }
+        lanes.sort_by_key(|Lane { order: (cell, summed, end, start), .. }| {
+            u64::from(*cell) << 33
+                | u64::from(*summed) << 32
+                | u64::from(*end) << 16
+                | u64::from(*start)
+        });
+        let offsets = usize::from(patterns.data.offsets().is_some());
+        let mut spans =
+            Self { counts: [patterns.covariates(), offsets, groups.len()], ..Self::default() };
+        for alike in lanes.chunk_by(|a, b| (a.order.0, a.order.1) == (b.order.0, b.order.1)) {
+            for lanes in alike.chunks(LANES) {
+                spans.push_subjects(patterns, groups, lanes);
+                spans.push_exposures(patterns, lanes, &span);
+            }
+        }
+        spans.numbers.shrink_to_fit();
+        spans
+    }
+
+    fn push_subjects(&mut self, patterns: &Patterns, groups: &[GroupEffect], lanes: &[Lane]) {
+        let numbers = &mut self.numbers;
+        for j in 0..patterns.covariates() {
+            numbers.push(Lanes::gather(lanes, |lane| patterns.value(lane.pattern, j)));
+        }
+        numbers.push(Lanes::gather(
+            lanes,
+            |lane| if lane.order.1 { 1.0 } else { lane.rows[0].weight },
+        ));
+        if self.counts[1] > 0 {
+            numbers.push(Lanes::gather(lanes, |lane| patterns.offset(lane.pattern)));
+        }
+        for &GroupEffect { term, effect, first } in groups {
+            numbers.push(Lanes::gather(lanes, |lane| patterns.loading(lane.pattern, term, effect)));
+            let level = |lane: &Lane| patterns.level(lane.pattern, term);
+            self.places
+                .push(std::array::from_fn(|i| (first + lanes.get(i).map_or(0, level)) as u32));
+        }
+    }
+
+    fn push_exposures(
+        &mut self,
+        patterns: &Patterns,
+        lanes: &[Lane],
+        span: impl Fn(&Row) -> (f64, f64),
+    ) {
+        let (first_cell, is_summed, first_end, first_start) = lanes[0].order;
+        let (mut touched, mut whole) =
+            (usize::from(first_start)..usize::from(first_end), 0..usize::MAX);
+        for lane in lanes {
+            let (end, start) = (usize::from(lane.order.2), usize::from(lane.order.3));
+            let enters_late = span(&lane.rows[0]).0 > patterns.grid.start(start);
+            touched = touched.start.min(start)..touched.end.max(end);
+            whole = whole.start.max(start + usize::from(enters_late))..whole.end.min(end - 1);
+        }
+        if is_summed || whole.is_empty() {
+            whole = touched.start..touched.start;
+        }
+        let ragged = (touched.start..whole.start).chain(whole.end..touched.end);
+        if is_summed {
+            let sum = |lane: &Lane| {
+                let mut sums = ExposureSums::new(patterns.grid, 1, 1);
+                lane.rows
+                    .iter()
+                    .for_each(|row| sums.add(0, span(row), row.weight, &[patterns.scales.rate]));
+                sums.finish()
+            };
+            let sums: Vec<Vec<f64>> = lanes.iter().map(sum).collect();
+            self.numbers.extend(ragged.map(|k| Lanes::gather(&sums, |sums| sums[k])));
+        } else {
+            let exposure = |k: usize, (from, to): (f64, f64)| patterns.exposure(k, from, to);
+            self.numbers.extend(
+                ragged.map(|k| Lanes::gather(lanes, |lane| exposure(k, span(&lane.rows[0])))),
+            );
+        }
+        let cells =
+            |range: Range<usize>| first_cell + range.start as u32..first_cell + range.end as u32;
+        self.extents.push(Extent { cells: cells(touched), whole: cells(whole) });
+    }
+}

@@ -1,0 +1,114 @@
+//! The normal and Student-t priors of constant coefficients.
+
+use hazbayes_mcmc::dot;
+use nalgebra::DMatrix;
+
+use crate::{COEFFICIENT_SD, CoefficientPrior, ModelError, Structure};
+
+/// An explicit prior on a standardised coefficient, in the data's time unit.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Explicit {
+    pub(crate) covariate: usize,
+    pub(crate) mean: f64,
+    pub(crate) scale: f64,
+    /// `None` for a normal.
+    pub(crate) df: Option<f64>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct CoefficientPriors {
+    /// The covariates under the default prior, and its precision. That has a row for every
+    /// covariate, with zeros for the others.
+    pub(crate) joint: Vec<usize>,
+    pub(crate) precision: DMatrix<f64>,
+    pub(crate) explicit: Vec<Explicit>,
+    /// Each covariate's variance under the default prior, whatever prior it has.
+    pub(crate) variances: Vec<f64>,
+    log_rate: f64,
+}
+
+impl CoefficientPriors {
+    pub(super) fn new(Structure { spec, scales, .. }: &Structure) -> Result<Self, ModelError> {
+        let p = scales.covariates();
+        let invert = |matrix: DMatrix<f64>| {
+            let factor =
+                matrix.cholesky().filter(|f| f.l_dirty().diagonal().iter().all(|&d| d > 1e-7));
+            factor.map(|factor| factor.inverse()).ok_or_else(|| {
+                ModelError::Invalid("the covariates are collinear among those at risk".into())
+            })
+        };
+        // Shrinkage lets covariates be collinear, or outnumber the rows.
+        let is_shrunk = |j: usize| {
+            spec.smooth_of(j).is_some()
+                || matches!(spec.coefficient_prior(j), Some(CoefficientPrior::Horseshoe { .. }))
+        };
+        let free: Vec<usize> = (0..p).filter(|&j| !is_shrunk(j)).collect();
+        let correlation = scales.correlation(&free);
+        let covariance = invert(correlation.clone())?;
+        let mut variances = vec![COEFFICIENT_SD.powi(2); p];
+        free.iter().enumerate().for_each(|(place, &j)| variances[j] *= covariance[(place, place)]);
+
+        let is_default =
+            |&place: &usize| spec.coefficient_prior(free[place]) == Some(CoefficientPrior::Scaled);
+        let places: Vec<usize> = (0..free.len()).filter(is_default).collect();
+        let block = match places.len() == free.len() {
+            true => correlation,
+            false => invert(covariance.select_rows(&places).select_columns(&places))?,
+        };
+        let joint: Vec<usize> = places.iter().map(|&place| free[place]).collect();
+        let mut precision = DMatrix::zeros(p, joint.len());
+        for (row, &j) in joint.iter().enumerate() {
+            precision.set_row(j, &(block.row(row) / COEFFICIENT_SD.powi(2)));
+        }
+        let explicit = (0..p).filter_map(|covariate| {
+            let (mean, scale, df) = match spec.coefficient_prior(covariate)? {
+                CoefficientPrior::Normal { mean, sd } => (mean, sd, None),
+                CoefficientPrior::StudentT { df, mean, scale } => (mean, scale, Some(df)),
+                _ => return None,
+            };
+            let sd = scales.sd(covariate);
+            Some(Explicit { covariate, mean: mean * sd, scale: scale * sd, df })
+        });
+        Ok(Self {
+            joint,
+            precision,
+            explicit: explicit.collect(),
+            variances,
+            log_rate: scales.rate.ln(),
+        })
+    }
+
+    /// The factor `r^γ` that takes sampled coefficients to the data's time unit.
+    pub(crate) fn unit(&self, gamma: f64) -> f64 {
+        (gamma * self.log_rate).exp()
+    }
+
+    pub(crate) fn explicit_of(&self, covariate: usize) -> Option<&Explicit> {
+        self.explicit.iter().find(|prior| prior.covariate == covariate)
+    }
+
+    /// The log density of sampled coefficients, one for each covariate, up to a constant. Its
+    /// gradient is added to `slopes` unless that is empty.
+    pub(crate) fn log_density(&self, b: &[f64], gamma: f64, slopes: &mut [f64]) -> f64 {
+        let mut total = gamma * self.log_rate * self.explicit.len() as f64;
+        let mut add = |j: usize, log_density: f64, slope: f64| {
+            total += log_density;
+            slopes.get_mut(j).into_iter().for_each(|sum| *sum += slope);
+        };
+        for (&j, column) in
+            self.joint.iter().zip(self.precision.as_slice().chunks_exact(b.len().max(1)))
+        {
+            let push = dot(column, b);
+            add(j, -0.5 * push * b[j], -push);
+        }
+        let unit = if self.explicit.is_empty() { 1.0 } else { self.unit(gamma) };
+        for &Explicit { covariate, mean, scale, df } in &self.explicit {
+            let z = (unit * b[covariate] - mean) / scale;
+            let (log_density, weight) = df.map_or((-0.5 * z * z, 1.0), |df| {
+                (-0.5 * (df + 1.0) * (z * z / df).ln_1p(), (df + 1.0) / (df + z * z))
+            });
+            add(covariate, log_density, -weight * z * unit / scale);
+        }
+        total
+    }
+}

@@ -1,0 +1,172 @@
+//! Sampling the observed-data posterior through a Laplace approximation.
+
+use hazbayes_mcmc::{
+    Chain, Expansion, Gradient, Laplace, LatentChain, Method, Monitor, Rng, RunError,
+};
+
+use super::density::Density;
+use super::problem::Problem;
+use crate::constraint::{Positivity, Transform};
+use crate::{Parameter, Sampler};
+
+/// Gradients for each iteration, above which the other way of keeping hazards positive is tried.
+const COSTLY_TRAJECTORY: f64 = 40.0;
+const LEAST_LOG_BASELINE_SD: f64 = -4.0;
+/// An expansion of the likelihood guides trajectories if that makes them this many times cheaper.
+const GUIDE_SAVING: f64 = 2.0;
+/// The step of its differences, in conditional standard deviations.
+const GUIDE_STEP: f64 = 0.05;
+
+/// An approximation, and how to sample from it.
+pub(super) struct Approximation<'a> {
+    pub(super) laplace: Laplace<Density<'a>>,
+    pub(super) method: Method,
+    pub(super) is_guided: bool,
+}
+
+impl<'a> Approximation<'a> {
+    /// The better approximation, and the fastest way to sample from it. `adjust` is applied to every
+    /// density.
+    ///
+    /// When many cells come close to a zero hazard at once, shrinking the effects has a sharp ridge
+    /// for each pair of them. Raising each cell has none, but brings back the funnel of the
+    /// baseline's σ, so it is used only where it proves much cheaper and σ is well away from zero.
+    pub(super) fn new(
+        problem: &'a Problem<'a>,
+        sampler: Sampler,
+        adjust: &dyn Fn(&mut Density<'a>),
+        monitor: &dyn Monitor,
+    ) -> Result<Self, RunError> {
+        let mut laplace = fit(problem, problem.positivity, adjust, monitor)?;
+        if sampler == Sampler::Arms {
+            return Ok(Self { laplace, method: Method::Arms, is_guided: false });
+        }
+        let is_guided = offer_guide(&mut laplace);
+        let method = laplace.tune(monitor)?;
+        let mut transform = laplace.density().transform.clone();
+        transform.apply(laplace.mode());
+        let may_raise =
+            method == Method::Nuts && transform.is_shrunk() && problem.terms.shape.is_empty();
+        let cost = if may_raise { laplace.nuts_cost() } else { 0.0 };
+        if cost > COSTLY_TRAJECTORY {
+            let raised = fit(problem, Positivity::RaiseBaseline, adjust, monitor)?;
+            let log_sd = |scale| problem.terms.layout.log_scale(scale, raised.mode());
+            let has_funnel =
+                problem.terms.baseline_scale.is_some_and(|s| log_sd(s) < LEAST_LOG_BASELINE_SD);
+            if !has_funnel && raised.nuts_cost() < cost / 2.0 {
+                laplace = raised;
+            }
+        }
+        Ok(Self { laplace, method, is_guided: is_guided && method != Method::Nuts })
+    }
+
+    pub(super) fn chain<'b>(
+        &'b self,
+        parameters: &'b [Parameter],
+        rng: &mut Rng,
+    ) -> Recorder<'a, 'b> {
+        Recorder { chain: self.laplace.chain(self.method, rng), parameters }
+    }
+}
+
+fn fit<'a>(
+    problem: &'a Problem<'a>,
+    positivity: Positivity,
+    adjust: &dyn Fn(&mut Density<'a>),
+    monitor: &dyn Monitor,
+) -> Result<Laplace<Density<'a>>, RunError> {
+    let density_under = |layout: &_| {
+        let mut density = Density::new(problem, positivity, layout);
+        adjust(&mut density);
+        density
+    };
+    let start = Transform::new(problem, positivity, false).start();
+    Laplace::fit(density_under, problem.terms.layout.clone(), start, monitor)
+}
+
+fn offer_guide(laplace: &mut Laplace<Density>) -> bool {
+    let density = laplace.density();
+    let terms = &density.transform.problem.terms;
+    // Whitening costs about as much as the expansion does, and both densities need it.
+    let (expansion, overhead) = (Expansion::cost(&terms.layout), density.overhead());
+    let pays = density.cost() + expansion > GUIDE_SAVING * (overhead + 2.0 * expansion);
+    if !pays || terms.horseshoe.is_some() || terms.level.is_some() {
+        return false;
+    }
+    let steps: Vec<f64> =
+        laplace.widths().iter().map(|width| GUIDE_STEP * width.min(1.0)).collect();
+    laplace.offer_guide(density.expanded(laplace.mode(), &steps))
+}
+
+/// A chain that records [`Structure::parameters`](crate::Structure::parameters).
+pub(super) struct Recorder<'a, 'b> {
+    pub(super) chain: LatentChain<'b, Density<'a>>,
+    parameters: &'b [Parameter],
+}
+
+impl Chain for Recorder<'_, '_> {
+    fn warm_up(&mut self, done: usize, total: usize, rng: &mut Rng) {
+        self.chain.warm_up(done, total, rng);
+    }
+
+    fn step(&mut self, rng: &mut Rng) {
+        self.chain.step(rng);
+    }
+
+    fn record(&mut self, draw: &mut [f64]) {
+        let (Density { transform, .. }, point) = self.chain.state();
+        transform.apply(point);
+        let log_rate = transform.problem.structure.scales.rate.ln();
+        let units = (log_rate, (transform.state.gamma * log_rate).exp());
+        for (slot, &parameter) in draw.iter_mut().zip(self.parameters) {
+            *slot = value(transform, parameter, units);
+        }
+    }
+
+    fn cost(&self) -> f64 {
+        self.chain.cost()
+    }
+
+    fn divergences(&self) -> usize {
+        self.chain.divergences()
+    }
+}
+
+/// A quantity in the data's units, given `ln r` and `r^γ`.
+#[inline]
+fn value(transform: &Transform, parameter: Parameter, (log_rate, unit): (f64, f64)) -> f64 {
+    let Transform { problem: Problem { terms, structure, .. }, state, parameters, .. } = transform;
+    let scales = &structure.scales;
+    let size = |scale| terms.layout.log_scale(scale, parameters).exp();
+    let curve =
+        |j: usize| terms.curves.iter().find(|curve| curve.covariate == j).expect("it has a curve");
+    let covariance = |term: usize, effects: [usize; 2]| {
+        terms.groups[term].covariance((&terms.layout, &scales.groups[term]), parameters, effects)
+    };
+    match parameter {
+        Parameter::Coefficient(j) => state.effects.of(0)[j] * unit / scales.sd(j),
+        Parameter::Level(j, k) => state.effects.of(state.cells[k].segment)[j] * unit / scales.sd(j),
+        Parameter::LogHazard(s, k) => {
+            state.cells[s * structure.grid.intervals() + k].log_hazard + log_rate
+        }
+        Parameter::Gamma => state.gamma,
+        Parameter::BaselineSd => terms.baseline_scale.map_or(0.0, size),
+        Parameter::StepVariance(j) => (size(curve(j).scale) * unit / scales.sd(j)).powi(2),
+        Parameter::Pieces(j) => {
+            1.0 + parameters[curve(j).steps.clone()].iter().filter(|&&step| step != 0.0).count()
+                as f64
+        }
+        Parameter::BaselinePieces(_) => unreachable!("a baseline with jumps has another sampler"),
+        Parameter::SmoothSd(smooth) => size(terms.smooths[smooth]) * unit,
+        Parameter::HorseshoeScale => {
+            terms.horseshoe.as_ref().map_or(0.0, |prior| prior.scale(parameters)) * unit
+        }
+        Parameter::GroupSd(term, effect) => covariance(term, [effect; 2]).sqrt(),
+        Parameter::GroupCorrelation(term, a, b) => {
+            covariance(term, [a, b]) / (covariance(term, [a; 2]) * covariance(term, [b; 2])).sqrt()
+        }
+        Parameter::GroupEffect(term, effect, level) => {
+            terms.groups[term].effect(&scales.groups[term], parameters, effect, level)
+        }
+    }
+}

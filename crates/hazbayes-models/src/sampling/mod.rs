@@ -1,0 +1,161 @@
+//! Choosing how to sample a model, and running it.
+
+mod density;
+mod gibbs;
+mod latent;
+mod problem;
+#[cfg(test)]
+pub(crate) mod tests;
+
+use std::fmt;
+
+use hazbayes_mcmc::{Chain, Length, Method, Monitor, Rng, Run, RunError, RunSettings, run_chains};
+
+pub use self::gibbs::{MAX_BRACKETED_ROWS, MAX_CURVE_ENTRIES};
+use self::latent::Approximation;
+pub(crate) use self::problem::{LEAST_GAMMA, Problem};
+use crate::error::require;
+use crate::likelihood::Patterns;
+use crate::model::counts::{Count, counts};
+use crate::{
+    BaselinePrior, MAX_CHAINS, MAX_ITERATIONS, Model, ModelError, Posterior, Sampling, Structure,
+};
+
+/// How a posterior was sampled. Every plan is exact; they differ only in speed.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Plan {
+    /// A Gibbs sampler that imputes unknown event times, with reversible jump for each curve.
+    Imputation,
+    /// Joint moves on the observed-data posterior, whitened by a Laplace approximation.
+    Whitened {
+        /// The moves.
+        method: Method,
+        /// Whether an expansion of the likelihood guides them, so that each takes one pass over the
+        /// data.
+        is_guided: bool,
+        /// Whether they alternate with reversible jump.
+        has_jumps: bool,
+    },
+}
+
+impl fmt::Display for Plan {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let &Self::Whitened { method, is_guided, has_jumps } = self else {
+            return out.write_str("Gibbs sampling with imputed event times");
+        };
+        match method {
+            Method::Independence { acceptance } => {
+                write!(
+                    out,
+                    "independent proposals, {:.0}% accepted in trials",
+                    100.0 * acceptance
+                )?;
+            }
+            Method::SplitHmc { steps } => {
+                let guided = if is_guided { " on an expansion of the likelihood" } else { "" };
+                write!(out, "split Hamiltonian trajectories of {steps} steps{guided}")?;
+            }
+            Method::Arms => out.write_str("ARMS within Gibbs")?,
+            _ => out.write_str("the No-U-Turn sampler")?,
+        }
+        out.write_str(if has_jumps { ", with reversible jump" } else { "" })
+    }
+}
+
+pub(crate) fn sample(
+    model: &Model,
+    sampling: &Sampling,
+    monitor: &dyn Monitor,
+) -> Result<Posterior, ModelError> {
+    let structure = &model.structure;
+    let parameters = structure.parameters();
+    validate(sampling, parameters.len())?;
+    let (patterns, counts) = arrange(model);
+    if let Some(table) = imputation_table(model, &patterns, &counts)? {
+        let run = gibbs::sample(model, patterns, &counts, table, sampling, monitor)?;
+        return Ok(Posterior::from_run(structure.clone(), run, Plan::Imputation));
+    }
+    let problem = Problem::new(model, &patterns, &counts);
+    drop(patterns);
+    let approximation = Approximation::new(&problem, sampling.sampler, &|_| (), monitor)?;
+    let start = |rng: &mut Rng| approximation.chain(&parameters, rng);
+    let run = run(&[structure], start, approximation.method.warmup(), sampling, monitor)?;
+    Ok(Posterior::from_run(structure.clone(), run, plan(&problem, &approximation)))
+}
+
+fn validate(sampling: &Sampling, width: usize) -> Result<(), ModelError> {
+    require(sampling.chains <= MAX_CHAINS, format!("there may be at most {MAX_CHAINS} chains"))?;
+    Ok(run_settings(sampling, 0).validate(width)?)
+}
+
+fn arrange<'a>(Model { data, structure, .. }: &'a Model) -> (Patterns<'a>, Vec<Count>) {
+    let Structure { grid, scales, conditional, .. } = structure;
+    let counts =
+        || if *conditional { Vec::new() } else { counts(data, grid, scales.strata(), scales.rate) };
+    rayon::join(|| Patterns::new(data, structure), counts)
+}
+
+fn plan(problem: &Problem, &Approximation { method, is_guided, .. }: &Approximation) -> Plan {
+    Plan::Whitened {
+        method,
+        is_guided,
+        has_jumps: problem.terms.curves.iter().any(|curve| curve.has_jumps),
+    }
+}
+
+/// The data as the Gibbs sampler needs them, if that is the sampler to use.
+///
+/// It is for baselines that a Laplace approximation cannot serve: one with jumps, and gamma priors
+/// on intervals with few events, which at γ = 0 it draws exactly.
+fn imputation_table(
+    model: &Model,
+    patterns: &Patterns,
+    counts: &[Count],
+) -> Result<Option<gibbs::Table>, ModelError> {
+    let Model { data, structure: Structure { spec, .. }, priors } = model;
+    let has_brackets = data.observations().iter().any(|row| row.is_bracketed());
+    let is_possible = data.groupings().is_empty()
+        && spec.smooths.is_empty()
+        && !spec.has_horseshoe(data.covariates().len())
+        && !(has_brackets && data.has_sampling_weights());
+    if spec.priors.baseline == BaselinePrior::Jumps {
+        require(
+            is_possible,
+            "a baseline with jumps cannot be fitted with groups, smooths, the horseshoe, or sampling \
+             weights on censored ranges; use the smooth baseline",
+        )?;
+        return gibbs::Table::new(patterns).map(Some);
+    }
+    // Bracketed events say far less about any one interval than their number suggests.
+    let enough = if has_brackets { 50.0 } else { 3.0 };
+    let shapes = priors.gamma_baseline.iter().flatten().cycle();
+    let is_sparse = counts.iter().zip(shapes).any(|(count, prior)| count.events + prior.0 < enough);
+    let gains = is_possible && spec.is_conjugate() && (is_sparse || spec.has_curves());
+    Ok(gains.then(|| gibbs::Table::new(patterns).ok()).flatten())
+}
+
+/// Runs chains that record the parameters of each structure, with `warmup` unless the user set it.
+fn run<C: Chain>(
+    structures: &[&Structure],
+    start: impl Fn(&mut Rng) -> C + Sync,
+    warmup: usize,
+    sampling: &Sampling,
+    monitor: &dyn Monitor,
+) -> Result<Run, RunError> {
+    let checks =
+        structures.iter().flat_map(|own| own.parameters().into_iter().map(|p| own.check(p)));
+    run_chains(start, &checks.collect::<Vec<_>>(), &run_settings(sampling, warmup), monitor)
+}
+
+fn run_settings(sampling: &Sampling, warmup: usize) -> RunSettings {
+    RunSettings {
+        chains: sampling.chains,
+        warmup: sampling.warmup.unwrap_or(warmup),
+        length: match sampling.draws {
+            Some(draws) => Length::Fixed { draws, thin: sampling.thin },
+            None => Length::UntilConverged { cap: MAX_ITERATIONS },
+        },
+        seed: sampling.seed,
+    }
+}

@@ -1,0 +1,281 @@
+//! The density on unconstrained points: its gradient, its support, and its prior.
+
+use hazbayes_data::{Dataset, Effect, Grid};
+use hazbayes_mcmc::{Gradient, LogDensity, Rng, mcse_mean, mean_and_variance, normal, stream};
+use nalgebra::DMatrix;
+
+use super::super::density::{Density, Evidence};
+use super::super::latent::Approximation;
+use super::super::{Problem, arrange, run};
+use super::{grouped, random_data};
+use crate::constraint::Positivity;
+use crate::{
+    BaselinePrior, Bounds, CoefficientPrior, Constraint, Model, ModelSpec, Parameter, Power,
+    Priors, Sampler, Sampling, StepPrior,
+};
+
+fn explicit() -> Priors {
+    Priors {
+        baseline: BaselinePrior::Gamma { shape: 1.5, rate: 2.0 },
+        coefficients: CoefficientPrior::Normal { mean: 0.1, sd: 0.8 },
+        ..Priors::default()
+    }
+}
+
+/// Every kind of wall, at every kind of γ.
+fn specs() -> Vec<ModelSpec> {
+    let bounded = |priors: Priors| Priors {
+        baseline_bounds: Bounds::at_least(0.2),
+        coefficient_bounds: vec![
+            Bounds::at_least(0.0),
+            Bounds { lower: Some(-0.5), upper: Some(0.2) },
+        ],
+        ..priors
+    };
+    let mut specs = Vec::new();
+    for gamma in
+        [0.0, 1e-9, 0.25, 0.37, 0.5, 1.0].map(Power::Fixed).into_iter().chain([Power::Estimate])
+    {
+        for priors in
+            [Priors::default(), explicit(), bounded(explicit()), bounded(Priors::default())]
+        {
+            for constraint in [Constraint::AtRisk, Constraint::All] {
+                specs.push(ModelSpec {
+                    gamma,
+                    constraint,
+                    priors: priors.clone(),
+                    ..ModelSpec::default()
+                });
+            }
+        }
+    }
+    specs
+}
+
+/// Every other kind of term, at every kind of γ.
+fn term_specs() -> Vec<ModelSpec> {
+    let with = |coefficients| Priors { coefficients, ..Priors::default() };
+    let curves = vec![Effect::Dynamic, Effect::Varying];
+    let steps = Priors { step: StepPrior::InverseGamma { shape: 2.0, scale: 1.0 }, ..explicit() };
+    let specs = [
+        ModelSpec { effects: curves.clone(), ..ModelSpec::default() },
+        ModelSpec { effects: curves, priors: steps, ..ModelSpec::default() },
+        ModelSpec { effects: vec![Effect::Dynamic; 2], ..ModelSpec::default() },
+        ModelSpec { smooths: Vec::from_iter(Some(0..2)), ..ModelSpec::default() },
+        ModelSpec {
+            priors: with(CoefficientPrior::Horseshoe { expected: 1.0 }),
+            ..ModelSpec::default()
+        },
+        ModelSpec {
+            priors: with(CoefficientPrior::StudentT { df: 3.0, mean: 0.2, scale: 0.5 }),
+            ..ModelSpec::default()
+        },
+    ];
+    let powers = [Power::Fixed(0.0), Power::Fixed(0.37), Power::Fixed(1.0), Power::Estimate];
+    powers
+        .into_iter()
+        .flat_map(|gamma| specs.clone().map(|spec| ModelSpec { gamma, ..spec }))
+        .collect()
+}
+
+/// Runs a test under each way of keeping hazards positive that the model may use.
+fn with_density(data: &Dataset, spec: ModelSpec, mut test: impl FnMut(Density)) {
+    let model = Model::new(data, Grid::new(vec![0.4, 1.0, 1.7]).unwrap(), spec).unwrap();
+    let (patterns, counts) = arrange(&model);
+    let problem = Problem::new(&model, &patterns, &counts);
+    test(Density::new(&problem, problem.positivity, &problem.terms.layout));
+    if problem.positivity == Positivity::ShrinkEffects && problem.terms.shape.is_empty() {
+        test(Density::new(&problem, Positivity::RaiseBaseline, &problem.terms.layout));
+    }
+}
+
+/// A point near the start, in which each dynamic curve has no jump at its second knot.
+fn random_point(density: &mut Density, rng: &mut Rng) -> Vec<f64> {
+    let mut point: Vec<f64> =
+        density.transform.start().iter().map(|x| x + 0.35 * normal(rng)).collect();
+    let dynamic = density.transform.problem.terms.curves.iter().filter(|curve| curve.has_jumps);
+    dynamic.for_each(|curve| point[curve.steps.start + 1] = 0.0);
+    point
+}
+
+#[test]
+fn gradients_match_differences() {
+    // The second covariate starts at 3, so that z = 0 lies well outside the data.
+    let data = random_data(3, 70);
+    let shifted =
+        vec![data.covariates()[0].clone(), data.covariates()[1].iter().map(|z| z + 3.0).collect()];
+    let far = Dataset::new(data.observations().to_vec(), shifted).unwrap();
+    let five = far.clone().with_strata((0..70).map(|i| i % 5).collect()).unwrap();
+    let exact =
+        data.observations().iter().copied().enumerate().filter(|(_, row)| !row.is_bracketed());
+    let matched = data.with_rows(exact).unwrap();
+    let sets = (0..matched.rows() as u32).map(|i| i % 9).collect();
+    let sets = [grouped(data.clone()), data, far, five, matched.with_strata(sets).unwrap()];
+    let (mut rng, mut checked) = (stream(4, &[]), 0);
+    for spec in specs().into_iter().chain(term_specs()) {
+        for data in &sets {
+            with_density(data, spec.clone(), |mut density| {
+                let start = density.transform.start();
+                assert!(density.log_density(&start).is_finite(), "{spec:?}");
+                for _ in 0..5 {
+                    let point = random_point(&mut density, &mut rng);
+                    let mut gradient = vec![0.0; point.len()];
+                    // Differences cannot resolve a point that is within rounding of a bound.
+                    let has_horseshoe = density.transform.problem.terms.horseshoe.is_some();
+                    let least = if has_horseshoe { -15.0 } else { -10.0 };
+                    if density.transform.apply(&point) < least
+                        || !density.gradient(&point, &mut gradient).is_finite()
+                    {
+                        continue;
+                    }
+                    checked += 1;
+                    for (i, slope) in
+                        gradient.into_iter().enumerate().filter(|&(i, _)| point[i] != 0.0)
+                    {
+                        let [below, above] = [-1e-6, 1e-6].map(|step| {
+                            let mut moved = point.clone();
+                            moved[i] += step;
+                            density.log_density(&moved)
+                        });
+                        let expected = (above - below) / 2e-6;
+                        assert!(
+                            (slope - expected).abs() < 0.01 + 1e-3 * slope.abs(),
+                            "{i} of {}: {slope}, not {expected}, under {spec:?}",
+                            point.len()
+                        );
+                    }
+                }
+            });
+        }
+    }
+    assert!(checked > 1000, "only {checked} points were possible");
+}
+
+#[test]
+fn the_transform_s_jacobian_is_the_determinant_of_its_derivative() {
+    let (data, mut rng, mut bent) = (random_data(7, 64), stream(8, &[]), 0);
+    let grouped = grouped(data.clone());
+    let plain = specs().into_iter().map(|spec| (&data, spec));
+    for (data, spec) in plain.chain(term_specs().into_iter().map(|spec| (&grouped, spec))) {
+        with_density(data, spec.clone(), |mut density| {
+            for _ in 0..8 {
+                let (point, transform) =
+                    (random_point(&mut density, &mut rng), &mut density.transform);
+                let log_jacobian = transform.apply(&point);
+                if log_jacobian < -10.0 {
+                    continue;
+                }
+                bent += usize::from(log_jacobian < -0.1);
+                let free: Vec<usize> = (0..point.len()).filter(|&i| point[i] != 0.0).collect();
+                let mut derivative = DMatrix::zeros(free.len(), free.len());
+                for (column, step) in (0..free.len()).flat_map(|j| [(j, 1e-6), (j, -1e-6)]) {
+                    let mut moved = point.clone();
+                    moved[free[column]] += step;
+                    transform.apply(&moved);
+                    for (row, &i) in free.iter().enumerate() {
+                        derivative[(row, column)] += transform.parameters[i] / (2.0 * step);
+                    }
+                }
+                let determinant: f64 = derivative.determinant();
+                assert!((determinant.abs().ln() - log_jacobian).abs() < 1e-3, "{spec:?}");
+            }
+        });
+    }
+    assert!(bent > 200, "only {bent} points were near a bound");
+}
+
+#[test]
+fn no_draw_breaks_a_constraint_or_a_bound() {
+    let data = random_data(5, 25);
+    for (spec, sampler) in specs()
+        .into_iter()
+        .chain(term_specs())
+        .zip([Sampler::Auto, Sampler::Arms, Sampler::Auto].into_iter().cycle())
+    {
+        let model = Model::new(&data, Grid::new(vec![0.4, 1.0]).unwrap(), spec.clone()).unwrap();
+        let sampling = Sampling {
+            sampler,
+            chains: 1,
+            warmup: Some(40),
+            draws: Some(100),
+            ..Sampling::default()
+        };
+        let posterior = model.sample(&sampling, &()).unwrap();
+        for (i, row) in data.observations().iter().enumerate() {
+            let (z, stratum) =
+                ([data.covariates()[0][i], data.covariates()[1][i]], data.strata()[i] as usize);
+            let intervals = if spec.constraint == Constraint::All {
+                0..3
+            } else {
+                model.structure.grid.touched(row)
+            };
+            for k in intervals {
+                assert!(
+                    (0..100).all(|draw| posterior.log_hazard_at(draw, &z, stratum, k).is_finite()),
+                    "{spec:?}"
+                );
+            }
+        }
+        for (j, bounds) in spec.priors.coefficient_bounds.iter().enumerate() {
+            let (lower, upper) = bounds.ends();
+            assert!(
+                posterior
+                    .coefficient(j, 0)
+                    .iter()
+                    .all(|beta| (lower - 1e-12..=upper + 1e-12).contains(beta))
+            );
+            assert!(
+                posterior.baseline_hazard(j, 2).iter().all(|&lambda| lambda >= 0.2),
+                "{spec:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn without_the_likelihood_gamma_follows_its_induced_prior() {
+    const BINS: usize = 4;
+    const REPEATS: u64 = 8;
+    let data = random_data(6, 30);
+    let centred =
+        Priors { coefficients: CoefficientPrior::Normal { mean: 0.0, sd: 2.0 }, ..explicit() };
+    let bounded = Priors { coefficient_bounds: vec![Bounds::at_least(0.0)], ..explicit() };
+    let curves = vec![Effect::Dynamic, Effect::Varying];
+    for (priors, effects) in [
+        (Priors::default(), curves),
+        (Priors::default(), vec![]),
+        (centred, vec![]),
+        (bounded, vec![]),
+    ] {
+        let spec = ModelSpec { gamma: Power::Estimate, priors, effects, ..ModelSpec::default() };
+        let model = Model::new(&data, Grid::new(vec![0.4, 1.0, 1.7]).unwrap(), spec).unwrap();
+        let ((patterns, counts), parameters) = (arrange(&model), model.structure.parameters());
+        let problem = Problem::new(&model, &patterns, &counts);
+        let ignore_data = |density: &mut Density| density.evidence = Evidence::Nothing;
+        let approximation = Approximation::new(&problem, Sampler::Auto, &ignore_data, &()).unwrap();
+        let sampling = Sampling { draws: Some(4000), warmup: Some(500), ..Sampling::default() };
+        let start = |rng: &mut Rng| approximation.chain(&parameters, rng);
+        let draws = run(&[&model.structure], start, 0, &sampling, &()).unwrap().draws;
+        let column =
+            model.structure.parameters().iter().position(|&p| p == Parameter::Gamma).unwrap();
+        let shown: Vec<Vec<f64>> =
+            (0..REPEATS).map(|seed| model.induced_gamma_prior(BINS, seed).unwrap()).collect();
+        for bin in 0..BINS {
+            let inside: Vec<f64> = draws
+                .column(column)
+                .iter()
+                .map(|g| f64::from((g * BINS as f64) as usize == bin))
+                .collect();
+            let (expected, variance) =
+                mean_and_variance(&shown.iter().map(|prior| prior[bin]).collect::<Vec<_>>());
+            let (found, error) = (
+                mean_and_variance(&inside).0,
+                mcse_mean(&inside, 4).hypot((variance / REPEATS as f64).sqrt()),
+            );
+            assert!(
+                (found - expected).abs() < 4.0 * error,
+                "bin {bin}: {found} ± {error}, not {expected}"
+            );
+        }
+    }
+}
