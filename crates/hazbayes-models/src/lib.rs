@@ -58,7 +58,7 @@ pub use posterior::predict::{Contrast, Estimate, MAX_TIMES, Predictor, Quantity}
 pub use posterior::profile::{Membership, Profile};
 pub use posterior::states::predict::{Member, Process, StatePredictor, StateRequest};
 pub use posterior::{Jumps, Parameter, Posterior, Structure};
-pub use sampling::{MAX_BRACKETED_ROWS, MAX_CURVE_ENTRIES, Plan};
+pub use sampling::{MAX_BRACKETED_ROWS, MAX_CURVE_ENTRIES, Plan, sample_competing};
 pub use spec::{
     BaselinePrior, Bounds, CoefficientPrior, Constraint, MAX_CHAINS, MAX_ITERATIONS, ModelSpec,
     PiecesPrior, Power, Priors, Sampler, Sampling, SdPrior, StepPrior,

@@ -182,6 +182,19 @@ impl<D: Gradient> LatentChain<'_, D> {
         (&mut inner.density, &inner.point)
     }
 
+    /// Changes the density that the chain targets, as a step of a larger Gibbs sampler does. The
+    /// approximation and any guide stay as they were.
+    pub fn change_density(&mut self, change: impl FnOnce(&mut D)) {
+        change(&mut self.target.inner.density);
+        match &mut self.kernel {
+            Kernel::Nuts(kernel) => {
+                kernel.nuts.move_to(self.state.point(), &mut self.target);
+                self.state.log_density = kernel.nuts.current.log_density;
+            }
+            _ => self.state.log_density = self.target.log_density(self.state.point()),
+        }
+    }
+
     /// The mean work of an iteration since the middle of warm-up.
     pub fn cost(&self) -> f64 {
         (self.target.inner.work + self.rotation.guide.inner.work) / self.iterations as f64

@@ -7,6 +7,7 @@ mod moments;
 mod partial;
 mod patterns;
 mod plain;
+mod rivals;
 mod spans;
 mod state;
 #[cfg(test)]
@@ -19,6 +20,7 @@ pub use self::partial::conditions_on_strata;
 use self::partial::{Partial, RiskSets};
 pub(crate) use self::patterns::{Patterns, Row};
 pub use self::plain::{row_log_likelihood, shift_log_hazard};
+pub(crate) use self::rivals::{Cause, Ranges, Rivals};
 pub(crate) use self::spans::GroupEffect;
 use self::spans::Spans;
 pub(crate) use self::state::{Cell, Effects, Slopes, State};
@@ -109,7 +111,7 @@ impl Likelihood {
     }
 
     /// The log-likelihood of a state that meets the constraint, with group effects from
-    /// `parameters`. With `GRADIENT`, `slopes` must be zero, and gets its derivatives; those of the
+    /// `parameters`. With `GRADIENT`, adds to `slopes`, which may hold only derivatives of hazards; those of the
     /// group effects are added to `gradient`.
     pub(crate) fn evaluate<const GRADIENT: bool>(
         &self,

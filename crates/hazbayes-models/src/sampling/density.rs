@@ -6,7 +6,8 @@ use hazbayes_mcmc::{Expansion, Gradient, Layout, LogDensity};
 
 use super::problem::Problem;
 use crate::constraint::{Positivity, Transform, log_normaliser};
-use crate::likelihood::{Slopes, Workspace};
+use crate::likelihood::{Rivals, Slopes, Workspace};
+use crate::simd::Lanes;
 
 const GAMMA_STEP: f64 = 1e-6;
 /// The segments that a dynamic curve is taken to add, in judging what an evaluation costs.
@@ -27,6 +28,8 @@ pub(crate) enum Evidence {
 pub(crate) struct Density<'a> {
     pub(crate) transform: Transform<'a>,
     pub(crate) evidence: Evidence,
+    /// Part of the likelihood, if this is one of several competing causes.
+    pub(crate) rivals: Option<Rivals<'a>>,
     /// The terms' layout, or its relaxed form.
     layout: Arc<Layout>,
     /// Whether this is the log-likelihood alone, as a function of the parameters.
@@ -43,6 +46,7 @@ impl<'a> Density<'a> {
             slopes: Slopes::new(&transform.state),
             transform,
             evidence: Evidence::Likelihood(problem.likelihood.workspace()),
+            rivals: None,
             layout: Arc::new(layout.clone()),
             is_likelihood: false,
             nudged: vec![0.0; if problem.terms.gamma.is_some() { layout.dimension() } else { 0 }],
@@ -59,6 +63,15 @@ impl<'a> Density<'a> {
         let expansion =
             Expansion::measure(&likelihood, &self.layout, &likelihood.transform.parameters, steps);
         Self { evidence: Evidence::Expansion(Arc::new(expansion), Vec::new()), ..self.clone() }
+    }
+
+    /// This cause's hazards at a point, as its rivals need them.
+    pub(crate) fn hazards_at(&mut self, point: &[f64]) -> &[Lanes] {
+        self.transform.apply(point);
+        self.rivals.as_mut().map_or(&[], |rivals| {
+            rivals.set_hazards(&self.transform.state, &self.transform.parameters);
+            &rivals.hazards
+        })
     }
 
     /// The work of everything but the evidence.
@@ -83,7 +96,9 @@ impl<'a> Density<'a> {
         let Transform { state, parameters, .. } = &*transform;
         total += match &mut self.evidence {
             Evidence::Likelihood(workspace) => {
-                likelihood.evaluate::<GRADIENT>((state, parameters), workspace, slopes, gradient)
+                let rivals = self.rivals.as_mut();
+                rivals.map_or(0.0, |own| own.evaluate::<GRADIENT>((state, parameters), slopes, gradient))
+                    + likelihood.evaluate::<GRADIENT>((state, parameters), workspace, slopes, gradient)
             }
             Evidence::Expansion(expansion, scratch) => {
                 expansion.evaluate(parameters, gradient, scratch)
@@ -141,7 +156,7 @@ impl Gradient for Density<'_> {
         self.overhead()
             + match self.evidence {
                 Evidence::Expansion(..) => Expansion::cost(&self.layout),
-                _ => likelihood.cost(*gamma, share),
+                _ => likelihood.cost(*gamma, share) + self.rivals.as_ref().map_or(0.0, Rivals::cost),
             }
     }
 }

@@ -69,7 +69,7 @@ impl<'a> Approximation<'a> {
     }
 }
 
-fn fit<'a>(
+pub(super) fn fit<'a>(
     problem: &'a Problem<'a>,
     positivity: Positivity,
     adjust: &dyn Fn(&mut Density<'a>),
@@ -101,7 +101,7 @@ fn offer_guide(laplace: &mut Laplace<Density>) -> bool {
 /// A chain that records [`Structure::parameters`](crate::Structure::parameters).
 pub(super) struct Recorder<'a, 'b> {
     pub(super) chain: LatentChain<'b, Density<'a>>,
-    parameters: &'b [Parameter],
+    pub(super) parameters: &'b [Parameter],
 }
 
 impl Chain for Recorder<'_, '_> {

@@ -1,5 +1,6 @@
 //! Choosing how to sample a model, and running it.
 
+mod competing;
 mod density;
 mod gibbs;
 mod latent;
@@ -11,6 +12,7 @@ use std::fmt;
 
 use hazbayes_mcmc::{Chain, Length, Method, Monitor, Rng, Run, RunError, RunSettings, run_chains};
 
+pub use self::competing::sample_competing;
 pub use self::gibbs::{MAX_BRACKETED_ROWS, MAX_CURVE_ENTRIES};
 use self::latent::Approximation;
 pub(crate) use self::problem::{LEAST_GAMMA, Problem};
