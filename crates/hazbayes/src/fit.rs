@@ -4,9 +4,7 @@ use std::fmt;
 
 use hazbayes_data::{Account, Coding, Dataset, Formula, Prepared, Rounding, Table, Ties, prepare};
 use hazbayes_mcmc::Monitor;
-use hazbayes_models::{
-    Criteria, Posterior, Sampling, conditions_on_strata, criteria_monitored,
-};
+use hazbayes_models::{Criteria, Posterior, Sampling, conditions_on_strata, criteria_monitored};
 use serde::{Deserialize, Serialize};
 
 use crate::cautions::cautions;

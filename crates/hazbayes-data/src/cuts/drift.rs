@@ -17,8 +17,8 @@ pub(super) fn cuts(data: &Dataset, events: &EventTimes, grid: &Grid, room: usize
         .map(|(k, drift)| {
             let (from, to) = (grid.start(k), grid.end(k));
             let change = BASELINE_CHANGE * (events.follow_up_by(to) - events.follow_up_by(from));
-            let count = events.count_by(to) - events.count_by(from);
-            count * drift * change / (12.0 * events.total().max(1.0).sqrt())
+            let count = events.shared.by(to) - events.shared.by(from);
+            count * drift * change / (12.0 * events.shared.total().max(1.0).sqrt())
         })
         .collect();
     if biases.iter().sum::<f64>() <= TOLERANCE {
@@ -34,8 +34,8 @@ pub(super) fn cuts(data: &Dataset, events: &EventTimes, grid: &Grid, room: usize
         for part in 1..parts as usize {
             // The margin keeps a time that falls on the target, whatever the rounding.
             let target = from + (to - from) * (part as f64 / parts + 1e-9);
-            let before = events.times.partition_point(|&time| time <= target);
-            cuts.extend(events.times[..before].last().filter(|&&time| time > from));
+            let before = events.ends().times.partition_point(|&time| time <= target);
+            cuts.extend(events.ends().times[..before].last().filter(|&&time| time > from));
         }
     }
     cuts.truncate(room);

@@ -1,6 +1,6 @@
 //! When events happen, and the measures of follow-up that rest on that.
 
-use crate::{Censoring, Dataset};
+use crate::Dataset;
 
 /// The clock runs true for twice the time that this share of events take, in hundredths.
 const BULK: usize = 98;
@@ -8,33 +8,16 @@ const BULK: usize = 98;
 /// last events, to all events alike, and to all times alike.
 const DETAIL: [f64; 4] = [3.0, 2.0, 1.0, 1.5];
 
-/// The distribution of event times, in which a bracketed event is shared between its two ends.
-#[derive(Clone, Debug)]
-pub struct EventTimes {
-    /// The distinct positive times, and the events up to each.
+/// Distinct positive times in order, with the events up to each.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Tally {
     pub(super) times: Vec<f64>,
     pub(super) cumulative: Vec<f64>,
-    pub(super) has_ranges: bool,
-    /// The earliest entry and the last finite time.
-    pub(super) range: (f64, f64),
-    horizon: f64,
 }
 
-impl EventTimes {
-    /// Collects the events of all strata.
-    pub fn new(data: &Dataset) -> Self {
-        let (mut masses, mut has_ranges) = (Vec::new(), false);
-        for (row, &weight) in data.observations().iter().zip(data.weights()) {
-            match row.censoring() {
-                Censoring::Right => {}
-                Censoring::Exact => masses.push((row.right(), weight)),
-                Censoring::Left | Censoring::Interval => {
-                    masses.extend([(row.left(), weight / 2.0), (row.right(), weight / 2.0)]);
-                    has_ranges = true;
-                }
-            }
-        }
-        masses.retain(|&(time, _)| time > 0.0);
+impl Tally {
+    fn new(masses: impl Iterator<Item = (f64, f64)>) -> Self {
+        let mut masses: Vec<_> = masses.filter(|&(time, _)| time > 0.0).collect();
         // The bits of positive numbers are in the numbers' order, and quicker to compare.
         masses.sort_unstable_by_key(|mass| mass.0.to_bits());
         let mut total = 0.0;
@@ -44,20 +27,75 @@ impl EventTimes {
                 (tied[0].0, total)
             })
             .unzip();
+        Self { times, cumulative }
+    }
+
+    pub(super) fn total(&self) -> f64 {
+        self.cumulative.last().copied().unwrap_or(0.0)
+    }
+
+    /// The events at the first `count` times.
+    pub(super) fn first(&self, count: usize) -> f64 {
+        count.checked_sub(1).map_or(0.0, |last| self.cumulative[last])
+    }
+
+    pub(super) fn by(&self, time: f64) -> f64 {
+        self.first(self.times.partition_point(|&event| event <= time))
+    }
+
+    /// The place of the first time by which `k` in `parts` of the events have happened.
+    pub(super) fn quantile(&self, k: usize, parts: usize) -> Option<usize> {
+        let target = self.cumulative.last()? * k as f64;
+        Some(self.cumulative.partition_point(|&mass| mass * (parts as f64) < target))
+    }
+}
+
+/// The distribution of event times, in which a bracketed event is shared between its two ends.
+#[derive(Clone, Debug)]
+pub struct EventTimes {
+    pub(super) shared: Tally,
+    /// With brackets, the same events each at its right end.
+    right_ends: Option<Tally>,
+    /// The earliest entry and the last finite time.
+    pub(super) range: (f64, f64),
+    horizon: f64,
+}
+
+impl EventTimes {
+    /// Collects the events of all strata.
+    pub fn new(data: &Dataset) -> Self {
+        let rows =
+            data.observations().iter().zip(data.weights()).filter(|(row, _)| row.has_event());
+        let at_right = Tally::new(rows.clone().map(|(row, &weight)| (row.right(), weight)));
+        let (shared, right_ends) = if rows.clone().any(|(row, _)| row.is_bracketed()) {
+            let halves = rows
+                .flat_map(|(row, weight)| [row.left(), row.right()].map(|end| (end, weight / 2.0)));
+            (Tally::new(halves), Some(at_right))
+        } else {
+            (at_right, None)
+        };
         let range = data.time_range();
-        let mut events = Self { times, cumulative, has_ranges, range, horizon: f64::INFINITY };
         // With few events, the quantile is the one before the last, so that it is no outlier.
-        let index = events.quantile_index(BULK, 100).map(|i| i.min(events.times.len().max(4) - 2));
-        if let Some(bulk) = index.map(|i| events.times[i]).filter(|&bulk| bulk > range.0) {
-            events.horizon = 2.0 * bulk - range.0;
-        }
-        events
+        let index = shared.quantile(BULK, 100).map(|i| i.min(shared.times.len().max(4) - 2));
+        let bulk = index.map(|i| shared.times[i]).filter(|&bulk| bulk > range.0);
+        let horizon = bulk.map_or(f64::INFINITY, |bulk| 2.0 * bulk - range.0);
+        Self { shared, right_ends, range, horizon }
+    }
+
+    /// The times by which events are known to have happened. Default cuts are among these: a cut at
+    /// each end of a narrow range would make a spike of it.
+    pub(super) fn ends(&self) -> &Tally {
+        self.right_ends.as_ref().unwrap_or(&self.shared)
+    }
+
+    pub(super) fn has_ranges(&self) -> bool {
+        self.right_ends.is_some()
     }
 
     /// The share of events at or before `time`.
     pub fn share_by(&self, time: f64) -> f64 {
-        let count = self.count_by(time);
-        if count > 0.0 { count / self.total() } else { 0.0 }
+        let count = self.shared.by(time);
+        if count > 0.0 { count / self.shared.total() } else { 0.0 }
     }
 
     /// Time as it counts towards default cuts and priors. It is `time` itself until long after
@@ -81,7 +119,8 @@ impl EventTimes {
     /// the total grows as `d^¼`. Within an interval it biases survival most where events begin and
     /// end, and the fourth root of the count from either end keeps that to a part of its error too.
     pub fn detail_by(&self, time: f64) -> f64 {
-        let (root, total, count) = (|x: f64| x.sqrt().sqrt(), self.total(), self.count_by(time));
+        let (root, total, count) =
+            (|x: f64| x.sqrt().sqrt(), self.shared.total(), self.shared.by(time));
         let parts = [
             root(1.0 + count) - 1.0,
             root(1.0 + total) - root(1.0 + total - count),
@@ -89,25 +128,6 @@ impl EventTimes {
             root(total) * self.clock_share(time),
         ];
         parts.iter().zip(DETAIL).map(|(part, weight)| part * weight).sum()
-    }
-
-    pub(super) fn total(&self) -> f64 {
-        self.cumulative.last().copied().unwrap_or(0.0)
-    }
-
-    pub(super) fn count_by(&self, time: f64) -> f64 {
-        let before = self.times.partition_point(|&event| event <= time);
-        before.checked_sub(1).map_or(0.0, |last| self.cumulative[last])
-    }
-
-    /// The first time by which `k` in `parts` of the events have happened.
-    pub(super) fn quantile(&self, k: usize, parts: usize) -> Option<f64> {
-        self.quantile_index(k, parts).map(|index| self.times[index])
-    }
-
-    pub(super) fn quantile_index(&self, k: usize, parts: usize) -> Option<usize> {
-        let target = self.cumulative.last()? * k as f64;
-        Some(self.cumulative.partition_point(|&mass| mass * (parts as f64) < target))
     }
 
     fn clock_share(&self, time: f64) -> f64 {

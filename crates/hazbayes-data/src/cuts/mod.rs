@@ -52,8 +52,9 @@ impl Grid {
             return Err(GridError::Intervals(intervals));
         }
         let events = EventTimes::new(data);
-        let mut cuts: Vec<f64> =
-            (1..intervals).filter_map(|k| events.quantile(k, intervals)).collect();
+        let mut cuts: Vec<f64> = (1..intervals)
+            .filter_map(|k| Some(events.shared.times[events.shared.quantile(k, intervals)?]))
+            .collect();
         let mut movable: Vec<usize> = (0..cuts.len()).collect();
         for time in covariate_breaks(data) {
             let position = events.share_by(time) * intervals as f64 - 1.0;
@@ -79,18 +80,18 @@ fn within(data: &Dataset, mut cuts: Vec<f64>) -> Grid {
 /// Event times that lie about one unit of [`EventTimes::detail_by`] apart, or further if that would
 /// make more than `most` intervals. Ranges with few distinct ends get a cut at each.
 fn even_cuts(events: &EventTimes, most: usize) -> Vec<f64> {
-    let whole = events.detail_by(f64::INFINITY);
-    if events.has_ranges && events.times.len() < most.min(whole as usize * 3 / 2) {
-        return events.times.clone();
+    let (whole, times) = (events.detail_by(f64::INFINITY), &events.ends().times);
+    if events.has_ranges() && times.len() < most.min(whole as usize * 3 / 2) {
+        return times.clone();
     }
     let mut spacing = (whole / most as f64).max(1.0);
     loop {
         let (mut cuts, mut reached, mut next) = (Vec::new(), 0.0, 0);
-        while whole > reached + spacing && next < events.times.len() {
+        while whole > reached + spacing && next < times.len() {
             let fits = |&time: &f64| events.detail_by(time) <= reached + spacing;
-            next += events.times[next..].partition_point(fits).max(1);
-            cuts.push(events.times[next - 1]);
-            reached = events.detail_by(events.times[next - 1]);
+            next += times[next..].partition_point(fits).max(1);
+            cuts.push(times[next - 1]);
+            reached = events.detail_by(times[next - 1]);
         }
         if cuts.len() < most {
             return cuts;

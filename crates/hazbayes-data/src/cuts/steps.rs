@@ -14,20 +14,20 @@ const MOST_DEPTH: usize = 4;
 /// The steps, strongest first. They are sought within windows short enough for a smooth hazard to
 /// look flat, in two sets that overlap so that no step is hidden on an edge.
 pub(super) fn cuts(events: &EventTimes) -> impl Iterator<Item = f64> {
-    let total = events.total();
+    let (ends, total) = (events.ends(), events.ends().total());
     let halves = 2 * total.powf(0.25).min(total / FEWEST_EVENTS_IN_A_WINDOW).max(1.0) as usize;
     let edge = |k: usize| match k {
         0 => 0,
-        _ if k == halves => events.times.len(),
-        _ => events.quantile_index(k, halves).map_or(0, |index| index + 1),
+        _ if k == halves => ends.times.len(),
+        _ => ends.quantile(k, halves).map_or(0, |index| index + 1),
     };
     let mut steps = Vec::new();
     for k in 0..halves - 1 {
         let members = edge(k)..edge(k + 2);
-        let from = members.start.checked_sub(1).map_or(events.range.0, |i| events.times[i]);
+        let from = members.start.checked_sub(1).map_or(events.range.0, |i| ends.times[i]);
         let to = match members.end {
-            end if end == events.times.len() => events.range.1,
-            end => events.times[end.max(1) - 1],
+            end if end == ends.times.len() => events.range.1,
+            end => ends.times[end.max(1) - 1],
         };
         split(events, members, (from, to), MOST_DEPTH, &mut steps);
     }
@@ -43,15 +43,17 @@ fn split(
     depth: usize,
     steps: &mut Vec<(f64, f64)>,
 ) {
-    let before = |index: usize| index.checked_sub(1).map_or(0.0, |i| events.cumulative[i]);
-    let count = before(members.end) - before(members.start);
+    let ends = events.ends();
+    let count = ends.first(members.end) - ends.first(members.start);
     let mut best = (EVIDENCE, None);
     for index in members.clone().filter(|_| depth > 0) {
         for (cut, first_after) in
-            [(just_before(events, index), index), (events.times[index], index + 1)]
+            [(just_before(events, index), index), (ends.times[index], index + 1)]
         {
-            let (found, expected) =
-                ((before(first_after) - before(members.start)) / count, (cut - from) / (to - from));
+            let (found, expected) = (
+                (ends.first(first_after) - ends.first(members.start)) / count,
+                (cut - from) / (to - from),
+            );
             // Pearson's statistic, doubled, bounds the evidence and needs no logarithm.
             let bound = 2.0 * count * (found - expected).powi(2) / (expected * (1.0 - expected));
             if from < cut && cut < to && bound > best.0 {
@@ -74,10 +76,15 @@ fn split(
 }
 
 /// Where a run of events that begins with this one might start: as long before it as the next one
-/// is after. With tied times that is the time before, so a tie gets no interval to itself.
+/// is after, or at the first end of a range since the event before. Unless a long gap comes first, it is the
+/// time of the event before, so that a tie gets no interval to itself.
 fn just_before(events: &EventTimes, index: usize) -> f64 {
-    let (time, previous) =
-        (events.times[index], index.checked_sub(1).map_or(0.0, |i| events.times[i]));
-    let gap = events.times.get(index + 1).map_or(f64::INFINITY, |next| next - time);
-    if events.has_ranges || 4.1 * gap > time - previous { previous } else { time - gap }
+    let (times, all) = (&events.ends().times, &events.shared.times);
+    let (time, previous) = (times[index], index.checked_sub(1).map_or(0.0, |i| times[i]));
+    let gap = times.get(index + 1).map_or(f64::INFINITY, |next| next - time);
+    match events.has_ranges() {
+        _ if 4.1 * gap > time - previous => previous,
+        true => all[all.partition_point(|&end| end <= previous)],
+        false => time - gap,
+    }
 }

@@ -8,7 +8,7 @@ use crate::{Gradient, Nuts, Rng};
 const TARGET_ACCEPTANCE: f64 = 0.8;
 /// Each divergence late in warm-up leaves this share of the rejections that were tolerated.
 const CAUTION: f64 = 0.6;
-const HIGHEST_TARGET: f64 = 0.97;
+const HIGHEST_TARGET: f64 = 0.98;
 /// Shares of warm-up between which draws are collected, and at which the metric is refitted.
 const WINDOWS: [f64; 4] = [0.1, 0.25, 0.45, 0.8];
 const SHORTEST_WINDOW: usize = 20;
@@ -67,6 +67,10 @@ impl TunedNuts {
             target: TARGET_ACCEPTANCE,
             window: Window::new(size, mixed),
         }
+    }
+
+    pub(crate) fn careful(self) -> Self {
+        Self { target: HIGHEST_TARGET, ..self }
     }
 
     pub(crate) fn warm_up<D: Gradient>(

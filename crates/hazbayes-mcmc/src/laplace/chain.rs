@@ -30,7 +30,10 @@ pub enum Method {
         steps: usize,
     },
     /// The No-U-Turn sampler.
-    Nuts,
+    Nuts {
+        /// Whether it takes steps so small that nearly all are accepted.
+        is_careful: bool,
+    },
     /// ARMS on each whitened coordinate in turn.
     Arms,
 }
@@ -40,8 +43,17 @@ impl Method {
     pub fn warmup(self) -> usize {
         match self {
             Self::Independence { .. } | Self::SplitHmc { .. } => 20,
-            Self::Nuts => 300,
+            Self::Nuts { .. } => 300,
             Self::Arms => 100,
+        }
+    }
+
+    /// A slower method whose trajectories are less likely to diverge, if there is one.
+    pub fn safer(self) -> Option<Self> {
+        match self {
+            Self::SplitHmc { .. } => Some(Self::Nuts { is_careful: false }),
+            Self::Nuts { is_careful: false } => Some(Self::Nuts { is_careful: true }),
+            _ => None,
         }
     }
 }
@@ -123,8 +135,9 @@ impl<D: Gradient + Clone> Laplace<D> {
                 acceptance,
             },
             Method::SplitHmc { steps } => Kernel::SplitHmc { steps },
-            Method::Nuts => {
-                Kernel::Nuts(TunedNuts::new(u.clone(), &mut target, self.mixed()).into())
+            Method::Nuts { is_careful } => {
+                let kernel = TunedNuts::new(u.clone(), &mut target, self.mixed());
+                Kernel::Nuts(Box::new(if is_careful { kernel.careful() } else { kernel }))
             }
             Method::Arms => Kernel::Arms { arms: Arms::default(), u: u.clone() },
         };

@@ -64,13 +64,13 @@ impl<D: Gradient + Clone + Send + Sync> Laplace<D> {
         for stage in 0..STAGES.len() - 1 {
             pilot.run(stage, monitor, rng)?;
             if pilot.steps(pilot.step_size.average) == MOST_STEPS && stage > 1 {
-                return Ok(Method::Nuts);
+                return Ok(Method::Nuts { is_careful: false });
             }
         }
         let is_sound = pilot.run(STAGES.len() - 1, monitor, rng)?;
         let steps = pilot.steps(pilot.step_size.average);
         if !is_sound || steps == MOST_STEPS {
-            return Ok(Method::Nuts);
+            return Ok(Method::Nuts { is_careful: false });
         }
         self.metric = pilot.chain.target.metric;
         Ok(Method::SplitHmc { steps })
@@ -79,7 +79,8 @@ impl<D: Gradient + Clone + Send + Sync> Laplace<D> {
     /// The gradients that an iteration of NUTS takes, in a short trial.
     pub fn nuts_cost(&self) -> f64 {
         let rng = &mut stream(2, &[]);
-        let mut chain = self.chain_on([&self.density; 2], Method::Nuts, 1.0, rng);
+        let mut chain =
+            self.chain_on([&self.density; 2], Method::Nuts { is_careful: false }, 1.0, rng);
         let (mut done, mut gradients) = (0, 0.0);
         while done < TRIAL_ITERATIONS && gradients < TRIAL_GRADIENTS {
             chain.target.inner.work = 0.0;

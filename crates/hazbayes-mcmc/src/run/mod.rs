@@ -110,8 +110,8 @@ pub struct Run {
     pub thin: usize,
     /// Each quantity's summary.
     pub summaries: Vec<Summary>,
-    /// The iterations after warm-up, kept or not, whose trajectory diverged.
-    pub divergences: usize,
+    /// The share of iterations after warm-up, kept or not, whose trajectory diverged.
+    pub divergent_share: f64,
     /// Whether every check was met, and at most [`DIVERGENT_SHARE_LIMIT`] of iterations diverged.
     pub converged: bool,
 }
@@ -184,13 +184,15 @@ pub fn run_chains<C: Chain>(
             }
             filled += batch;
         }
-        let is_last = (per_chain + 1).saturating_mul(thin) > cap;
+        let divergences: usize = runners.iter().map(|runner| runner.chain.divergences()).sum();
+        let divergent_share = divergences as f64 / (draws.total() * thin) as f64;
+        // Running longer is no cure for divergences.
+        let is_last = (per_chain + 1).saturating_mul(thin) > cap
+            || divergent_share > 2.0 * DIVERGENT_SHARE_LIMIT;
         let (summaries, shortfall) = summarise(&draws, checks, is_last);
         if shortfall <= 1.0 || is_last {
-            let divergences: usize = runners.iter().map(|runner| runner.chain.divergences()).sum();
-            let divergent_share = divergences as f64 / (draws.total() * thin) as f64;
             let converged = shortfall <= 1.0 && divergent_share <= DIVERGENT_SHARE_LIMIT;
-            return Ok(Run { draws, thin, summaries, divergences, converged });
+            return Ok(Run { draws, thin, summaries, divergent_share, converged });
         }
         let growth = (1.1 * shortfall).clamp(1.3, 2.0);
         per_chain = ((per_chain as f64 * growth) as usize).min(cap / thin);

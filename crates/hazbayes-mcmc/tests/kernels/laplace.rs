@@ -9,7 +9,7 @@ const EULER: f64 = 0.577_215_664_901_532_9;
 const METHODS: [Method; 4] = [
     Method::Independence { acceptance: 0.5 },
     Method::SplitHmc { steps: 3 },
-    Method::Nuts,
+    Method::Nuts { is_careful: false },
     Method::Arms,
 ];
 

@@ -32,7 +32,9 @@ impl Ranges {
     pub(crate) fn new(causes: &[(&Dataset, &Grid)]) -> Self {
         let mut rows = Vec::new();
         for (cause, (data, _)) in causes.iter().enumerate() {
-            for (i, row) in data.observations().iter().enumerate().filter(|row| row.1.is_bracketed()) {
+            for (i, row) in
+                data.observations().iter().enumerate().filter(|row| row.1.is_bracketed())
+            {
                 let inside = causes.iter().flat_map(|(_, grid)| {
                     let span = grid.span(row.left(), row.right());
                     &grid.cuts()[span.start..span.end - 1]
@@ -46,8 +48,13 @@ impl Ranges {
         rows.sort_by_key(|row| std::cmp::Reverse(row.2.len()));
         let (mut starts, mut weights, mut widths) = (vec![0], Vec::new(), Vec::new());
         for block in rows.chunks(LANES) {
-            let width = |ends: &[f64], piece: usize| ends.get(piece + 1).map_or(0.0, |end| end - ends[piece]);
-            widths.extend((0..block[0].2.len() - 1).map(|piece| Lanes::gather(block, |row| width(&row.2, piece))));
+            let width = |ends: &[f64], piece: usize| {
+                ends.get(piece + 1).map_or(0.0, |end| end - ends[piece])
+            };
+            widths.extend(
+                (0..block[0].2.len() - 1)
+                    .map(|piece| Lanes::gather(block, |row| width(&row.2, piece))),
+            );
             weights.push(Lanes::gather(block, |row| causes[row.1].0.weights()[row.0]));
             starts.push(widths.len());
         }
@@ -72,7 +79,13 @@ pub(crate) struct Cause<'a> {
 }
 
 impl<'a> Cause<'a> {
-    pub(crate) fn new(ranges: &'a Ranges, index: usize, data: &Dataset, structure: &Structure, groups: &[GroupEffect]) -> Self {
+    pub(crate) fn new(
+        ranges: &'a Ranges,
+        index: usize,
+        data: &Dataset,
+        structure: &Structure,
+        groups: &[GroupEffect],
+    ) -> Self {
         let Structure { grid, scales, .. } = structure;
         let (mut covariates, mut offsets, mut loadings) = (Vec::new(), Vec::new(), Vec::new());
         let mut cells = vec![[0; LANES]; ranges.widths.len()];
@@ -81,14 +94,19 @@ impl<'a> Cause<'a> {
             covariates.extend(columns.map(|(j, z)| (z[i] - scales.means[j]) / scales.sd(j)));
             offsets.push(scales.rate.ln() + data.offsets().map_or(0.0, |offsets| offsets[i]));
             loadings.extend(groups.iter().map(|&GroupEffect { term, effect, first }| {
-                let (grouping, (centre, unit)) = (&data.groupings()[term], scales.groups[term].standardisation(effect));
+                let (grouping, (centre, unit)) =
+                    (&data.groupings()[term], scales.groups[term].standardisation(effect));
                 (first + grouping.levels()[i] as usize, (grouping.value(i, effect) - centre) / unit)
             }));
             for (cells, &end) in cells[ranges.starts[place / LANES]..].iter_mut().zip(&ends[1..]) {
-                cells[place % LANES] = data.strata()[i] * grid.intervals() as u32 + grid.interval_of(end) as u32;
+                cells[place % LANES] =
+                    data.strata()[i] * grid.intervals() as u32 + grid.interval_of(end) as u32;
             }
         }
-        let is_own = ranges.rows.chunks(LANES).map(|rows| Lanes::gather(rows, |row| f64::from(row.1 == index)));
+        let is_own = ranges
+            .rows
+            .chunks(LANES)
+            .map(|rows| Lanes::gather(rows, |row| f64::from(row.1 == index)));
         Self { ranges, index, covariates, offsets, loadings, cells, is_own: is_own.collect() }
     }
 
@@ -98,7 +116,12 @@ impl<'a> Cause<'a> {
         let (first, rows) = (self.ranges.starts[place / LANES], self.offsets.len());
         let (p, effects) = (self.covariates.len() / rows, self.loadings.len() / rows);
         let slots = first..first + self.ranges.rows[place].2.len() - 1;
-        (slots, place % LANES, &self.covariates[place * p..][..p], &self.loadings[place * effects..][..effects])
+        (
+            slots,
+            place % LANES,
+            &self.covariates[place * p..][..p],
+            &self.loadings[place * effects..][..effects],
+        )
     }
 }
 
@@ -117,21 +140,29 @@ pub(crate) struct Rivals<'a> {
 
 impl<'a> Rivals<'a> {
     pub(crate) fn new(cause: &'a Cause<'a>) -> Self {
-        let (zeros, pairs) = (vec![Lanes::default(); cause.cells.len()], vec![Default::default(); cause.cells.len()]);
+        let (zeros, pairs) = (
+            vec![Lanes::default(); cause.cells.len()],
+            vec![Default::default(); cause.cells.len()],
+        );
         Self { cause, hazards: zeros.clone(), shifts: zeros, others: pairs.clone(), parts: pairs }
     }
 
     /// Roughly the arithmetic of one evaluation, in nanoseconds.
     pub(crate) fn cost(&self) -> f64 {
-        (60 * self.hazards.len() + 8 * self.cause.offsets.len() + self.cause.covariates.len()) as f64
+        (60 * self.hazards.len() + 8 * self.cause.offsets.len() + self.cause.covariates.len())
+            as f64
     }
 
     /// Takes every cause's [`Self::hazards`]; this one's are passed over.
     pub(crate) fn set_others(&mut self, causes: &[Cause], hazards: &[Vec<Lanes>]) {
         self.others.fill(Default::default());
-        for (cause, hazards) in causes.iter().zip(hazards).filter(|other| other.0.index != self.cause.index) {
+        for (cause, hazards) in
+            causes.iter().zip(hazards).filter(|other| other.0.index != self.cause.index)
+        {
             for (is_own, slots) in cause.is_own.iter().zip(cause.ranges.starts.windows(2)) {
-                for ([total, event], hazard) in self.others[slots[0]..slots[1]].iter_mut().zip(&hazards[slots[0]..]) {
+                for ([total, event], hazard) in
+                    self.others[slots[0]..slots[1]].iter_mut().zip(&hazards[slots[0]..])
+                {
                     for lane in 0..LANES {
                         total.0[lane] += hazard.0[lane];
                         event.0[lane] += is_own.0[lane] * hazard.0[lane];
@@ -147,7 +178,8 @@ impl<'a> Rivals<'a> {
         self.hazards.fill(Lanes::default());
         for (place, offset) in cause.offsets.iter().enumerate() {
             let (slots, lane, z, loadings) = cause.row(place);
-            let outside = offset + loadings.iter().map(|&(at, value)| parameters[at] * value).sum::<f64>();
+            let outside =
+                offset + loadings.iter().map(|&(at, value)| parameters[at] * value).sum::<f64>();
             let (mut segment, mut predictor) = (usize::MAX, 0.0);
             for slot in slots {
                 let cell = &state.cells[cause.cells[slot][lane] as usize];
@@ -182,8 +214,10 @@ impl<'a> Rivals<'a> {
         for place in 0..if GRADIENT { self.cause.offsets.len() } else { 0 } {
             let (slots, lane, z, loadings) = self.cause.row(place);
             for slot in slots {
-                let (index, slope) = (self.cause.cells[slot][lane] as usize, self.parts[slot][1].0[lane]);
-                let (cell, by_level) = (&state.cells[index], slope / (1.0 + self.shifts[slot].0[lane]));
+                let (index, slope) =
+                    (self.cause.cells[slot][lane] as usize, self.parts[slot][1].0[lane]);
+                let (cell, by_level) =
+                    (&state.cells[index], slope / (1.0 + self.shifts[slot].0[lane]));
                 slopes.cells[index] += by_level;
                 add_scaled(slopes.of(cell.segment), by_level / cell.power, z);
                 loadings.iter().for_each(|&(at, value)| gradient[at] += slope * value);
@@ -199,7 +233,8 @@ impl<'a> Rivals<'a> {
         let mut total = splat(simd, 0.0);
         for ((slots, weight), is_own) in starts.windows(2).zip(weights).zip(&self.cause.is_own) {
             let (weight, is_own) = (weight.load(simd), is_own.load(simd));
-            let (mut probability, mut own, mut survival) = (splat(simd, 1e-290), splat(simd, 0.0), splat(simd, 1.0));
+            let (mut probability, mut own, mut survival) =
+                (splat(simd, 1e-290), splat(simd, 0.0), splat(simd, 1.0));
             for slot in slots[0]..slots[1] {
                 let (hazard, width) = (self.hazards[slot].load(simd), widths[slot].load(simd));
                 let all = hazard + self.others[slot][0].load(simd);
@@ -208,14 +243,17 @@ impl<'a> Rivals<'a> {
                 let (time, survived) = (failed / all, -failed + 1.0);
                 if GRADIENT {
                     self.parts[slot][0].store(survival * event * time);
-                    self.parts[slot][1].store(survival * (is_own * time + event * (width * survived - time) / all));
+                    self.parts[slot][1].store(
+                        survival * (is_own * time + event * (width * survived - time) / all),
+                    );
                 }
                 probability += survival * event * time;
                 own += hazard * width;
                 survival *= survived;
             }
             let failed = (-exp_m1(-own)).max(1e-290);
-            total += weight * (ln(probability / is_own.mul_add(failed, -is_own + 1.0)) + (-is_own + 1.0) * own);
+            total += weight
+                * (ln(probability / is_own.mul_add(failed, -is_own + 1.0)) + (-is_own + 1.0) * own);
             let (by_own, mut later) = (-is_own / failed + 1.0, splat(simd, 0.0));
             for slot in (slots[0]..if GRADIENT { slots[1] } else { 0 }).rev() {
                 let (width, [part, slope]) = (widths[slot].load(simd), &mut self.parts[slot]);

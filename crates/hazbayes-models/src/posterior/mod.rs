@@ -224,7 +224,7 @@ impl Posterior {
     }
 
     pub(crate) fn from_run(structure: Structure, run: Run, plan: Plan) -> Self {
-        let divergent_share = run.divergences as f64 / (run.draws.total() * run.thin) as f64;
+        let divergent_share = run.divergent_share;
         Self { divergent_share, plan: Some(plan), ..Self::new(structure, run.draws, run.summaries) }
     }
 

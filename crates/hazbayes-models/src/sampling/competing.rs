@@ -7,7 +7,7 @@ use hazbayes_mcmc::{Chain, Draws, Monitor, Rng, Run};
 
 use super::density::Density;
 use super::latent::{self, Approximation, Recorder};
-use super::{Problem, arrange, plan, run, validate};
+use super::{Problem, arrange, run, validate};
 use crate::error::require;
 use crate::likelihood::{Cause, Ranges, Rivals};
 use crate::simd::Lanes;
@@ -18,11 +18,18 @@ use crate::{BaselinePrior, Model, ModelError, Parameter, Posterior, Sampling, St
 ///
 /// Every model has the same rows in the same order. A row whose event lies in `(L, R]` is that
 /// range in the data of its cause, and censored at `R` in the others.
-pub fn sample_competing(models: &[Model], sampling: &Sampling, monitor: &dyn Monitor) -> Result<Vec<Posterior>, ModelError> {
+pub fn sample_competing(
+    models: &[Model],
+    sampling: &Sampling,
+    monitor: &dyn Monitor,
+) -> Result<Vec<Posterior>, ModelError> {
     check(models)?;
-    let parameters: Vec<Vec<Parameter>> = models.iter().map(|model| model.structure.parameters()).collect();
+    let parameters: Vec<Vec<Parameter>> =
+        models.iter().map(|model| model.structure.parameters()).collect();
     validate(sampling, parameters.iter().map(Vec::len).sum())?;
-    let ranges = Ranges::new(&Vec::from_iter(models.iter().map(|model| (model.data, &model.structure.grid))));
+    let ranges = Ranges::new(&Vec::from_iter(
+        models.iter().map(|model| (model.data, &model.structure.grid)),
+    ));
     let problem = |model| {
         let (patterns, counts) = arrange(model);
         Problem::new(model, &patterns, &counts)
@@ -58,19 +65,24 @@ pub fn sample_competing(models: &[Model], sampling: &Sampling, monitor: &dyn Mon
         hazards[index] = laplace.density().clone().hazards_at(laplace.mode()).to_vec();
     }
 
-    let start = |rng: &mut Rng| Sweep {
-        chains: approximations.iter().zip(&parameters).map(|(own, p)| own.chain(p, rng)).collect(),
-        causes: &causes,
-        hazards: hazards.clone(),
-    };
     let structures: Vec<&Structure> = models.iter().map(|model| &model.structure).collect();
-    let warmup = approximations.iter().map(|own| own.method.warmup()).max().unwrap_or(0);
-    let joint = run(&structures, start, warmup, sampling, monitor)?;
+    let joint = latent::run_safely(&mut approximations, |approximations, warmup| {
+        let start = |rng: &mut Rng| Sweep {
+            chains: approximations
+                .iter()
+                .zip(&parameters)
+                .map(|(own, p)| own.chain(p, rng))
+                .collect(),
+            causes: &causes,
+            hazards: hazards.clone(),
+        };
+        run(&structures, start, warmup, sampling, monitor)
+    })?;
     let mut first = 0;
     let posterior = |index: usize| {
         let columns = first..first + parameters[index].len();
         first = columns.end;
-        let plan = plan(&problems[index], &approximations[index]);
+        let plan = approximations[index].plan();
         Posterior::from_run(structures[index].clone(), part(&joint, columns), plan)
     };
     Ok((0..models.len()).map(posterior).collect())
@@ -90,9 +102,13 @@ fn check(models: &[Model]) -> Result<(), ModelError> {
         let mut ranges = data.observations().iter().enumerate().filter(|row| row.1.is_bracketed());
         let agrees = ranges.all(|(i, row)| {
             let rows = models.iter().filter_map(|other| other.data.observations().get(i));
-            rows.filter(|other| !other.has_event() && other.left() == row.right()).count() == models.len() - 1
+            rows.filter(|other| !other.has_event() && other.left() == row.right()).count()
+                == models.len() - 1
         });
-        require(agrees, "an event in a range must be censored at its right end for the other causes")?;
+        require(
+            agrees,
+            "an event in a range must be censored at its right end for the other causes",
+        )?;
     }
     Ok(())
 }
@@ -101,7 +117,8 @@ fn part(joint: &Run, columns: std::ops::Range<usize>) -> Run {
     let (draws, total) = (&joint.draws, joint.draws.total());
     let values = draws.values()[columns.start * total..columns.end * total].to_vec();
     Run {
-        draws: Draws::new(draws.chains(), draws.per_chain(), values).expect("the columns are whole"),
+        draws: Draws::new(draws.chains(), draws.per_chain(), values)
+            .expect("the columns are whole"),
         summaries: joint.summaries[columns].to_vec(),
         ..*joint
     }
@@ -117,7 +134,10 @@ impl Sweep<'_, '_> {
     fn update_each(&mut self, mut update: impl FnMut(&mut Recorder)) {
         for (index, own) in self.chains.iter_mut().enumerate() {
             own.chain.change_density(|density| {
-                density.rivals.iter_mut().for_each(|rivals| rivals.set_others(self.causes, &self.hazards));
+                density
+                    .rivals
+                    .iter_mut()
+                    .for_each(|rivals| rivals.set_others(self.causes, &self.hazards));
             });
             update(own);
             let (density, point) = own.chain.state();

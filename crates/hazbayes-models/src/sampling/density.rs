@@ -97,8 +97,14 @@ impl<'a> Density<'a> {
         total += match &mut self.evidence {
             Evidence::Likelihood(workspace) => {
                 let rivals = self.rivals.as_mut();
-                rivals.map_or(0.0, |own| own.evaluate::<GRADIENT>((state, parameters), slopes, gradient))
-                    + likelihood.evaluate::<GRADIENT>((state, parameters), workspace, slopes, gradient)
+                rivals.map_or(0.0, |own| {
+                    own.evaluate::<GRADIENT>((state, parameters), slopes, gradient)
+                }) + likelihood.evaluate::<GRADIENT>(
+                    (state, parameters),
+                    workspace,
+                    slopes,
+                    gradient,
+                )
             }
             Evidence::Expansion(expansion, scratch) => {
                 expansion.evaluate(parameters, gradient, scratch)
@@ -156,7 +162,9 @@ impl Gradient for Density<'_> {
         self.overhead()
             + match self.evidence {
                 Evidence::Expansion(..) => Expansion::cost(&self.layout),
-                _ => likelihood.cost(*gamma, share) + self.rivals.as_ref().map_or(0.0, Rivals::cost),
+                _ => {
+                    likelihood.cost(*gamma, share) + self.rivals.as_ref().map_or(0.0, Rivals::cost)
+                }
             }
     }
 }

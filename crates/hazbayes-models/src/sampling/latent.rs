@@ -1,13 +1,14 @@
 //! Sampling the observed-data posterior through a Laplace approximation.
 
 use hazbayes_mcmc::{
-    Chain, Expansion, Gradient, Laplace, LatentChain, Method, Monitor, Rng, RunError,
+    Chain, DIVERGENT_SHARE_LIMIT, Expansion, Gradient, Laplace, LatentChain, Method, Monitor, Rng,
+    Run, RunError,
 };
 
 use super::density::Density;
 use super::problem::Problem;
 use crate::constraint::{Positivity, Transform};
-use crate::{Parameter, Sampler};
+use crate::{Parameter, Plan, Sampler};
 
 /// Gradients for each iteration, above which the other way of keeping hazards positive is tried.
 const COSTLY_TRAJECTORY: f64 = 40.0;
@@ -21,7 +22,7 @@ const GUIDE_STEP: f64 = 0.05;
 pub(super) struct Approximation<'a> {
     pub(super) laplace: Laplace<Density<'a>>,
     pub(super) method: Method,
-    pub(super) is_guided: bool,
+    is_guided: bool,
 }
 
 impl<'a> Approximation<'a> {
@@ -45,8 +46,9 @@ impl<'a> Approximation<'a> {
         let method = laplace.tune(monitor)?;
         let mut transform = laplace.density().transform.clone();
         transform.apply(laplace.mode());
-        let may_raise =
-            method == Method::Nuts && transform.is_shrunk() && problem.terms.shape.is_empty();
+        let may_raise = matches!(method, Method::Nuts { .. })
+            && transform.is_shrunk()
+            && problem.terms.shape.is_empty();
         let cost = if may_raise { laplace.nuts_cost() } else { 0.0 };
         if cost > COSTLY_TRAJECTORY {
             let raised = fit(problem, Positivity::RaiseBaseline, adjust, monitor)?;
@@ -57,7 +59,16 @@ impl<'a> Approximation<'a> {
                 laplace = raised;
             }
         }
-        Ok(Self { laplace, method, is_guided: is_guided && method != Method::Nuts })
+        Ok(Self { laplace, method, is_guided })
+    }
+
+    pub(super) fn plan(&self) -> Plan {
+        let curves = &self.laplace.density().transform.problem.terms.curves;
+        Plan::Whitened {
+            method: self.method,
+            is_guided: self.is_guided && matches!(self.method, Method::SplitHmc { .. }),
+            has_jumps: curves.iter().any(|curve| curve.has_jumps),
+        }
     }
 
     pub(super) fn chain<'b>(
@@ -66,6 +77,26 @@ impl<'a> Approximation<'a> {
         rng: &mut Rng,
     ) -> Recorder<'a, 'b> {
         Recorder { chain: self.laplace.chain(self.method, rng), parameters }
+    }
+}
+
+/// Runs chains on some approximations, and again by safer methods while too many trajectories
+/// diverge. `run` is also given the warm-up that they need.
+pub(super) fn run_safely<'a>(
+    approximations: &mut [Approximation<'a>],
+    run: impl Fn(&[Approximation<'a>], usize) -> Result<Run, RunError>,
+) -> Result<Run, RunError> {
+    loop {
+        let warmup = approximations.iter().map(|own| own.method.warmup()).max().unwrap_or(0);
+        let run = run(approximations, warmup)?;
+        if run.divergent_share <= DIVERGENT_SHARE_LIMIT
+            || approximations.iter().all(|own| own.method.safer().is_none())
+        {
+            return Ok(run);
+        }
+        approximations
+            .iter_mut()
+            .for_each(|own| own.method = own.method.safer().unwrap_or(own.method));
     }
 }
 

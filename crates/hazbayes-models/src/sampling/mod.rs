@@ -14,7 +14,7 @@ use hazbayes_mcmc::{Chain, Length, Method, Monitor, Rng, Run, RunError, RunSetti
 
 pub use self::competing::sample_competing;
 pub use self::gibbs::{MAX_BRACKETED_ROWS, MAX_CURVE_ENTRIES};
-use self::latent::Approximation;
+use self::latent::{Approximation, run_safely};
 pub(crate) use self::problem::{LEAST_GAMMA, Problem};
 use crate::error::require;
 use crate::likelihood::Patterns;
@@ -80,10 +80,11 @@ pub(crate) fn sample(
     }
     let problem = Problem::new(model, &patterns, &counts);
     drop(patterns);
-    let approximation = Approximation::new(&problem, sampling.sampler, &|_| (), monitor)?;
-    let start = |rng: &mut Rng| approximation.chain(&parameters, rng);
-    let run = run(&[structure], start, approximation.method.warmup(), sampling, monitor)?;
-    Ok(Posterior::from_run(structure.clone(), run, plan(&problem, &approximation)))
+    let mut only = [Approximation::new(&problem, sampling.sampler, &|_| (), monitor)?];
+    let run = run_safely(&mut only, |only, warmup| {
+        run(&[structure], |rng| only[0].chain(&parameters, rng), warmup, sampling, monitor)
+    })?;
+    Ok(Posterior::from_run(structure.clone(), run, only[0].plan()))
 }
 
 fn validate(sampling: &Sampling, width: usize) -> Result<(), ModelError> {
@@ -96,14 +97,6 @@ fn arrange<'a>(Model { data, structure, .. }: &'a Model) -> (Patterns<'a>, Vec<C
     let counts =
         || if *conditional { Vec::new() } else { counts(data, grid, scales.strata(), scales.rate) };
     rayon::join(|| Patterns::new(data, structure), counts)
-}
-
-fn plan(problem: &Problem, &Approximation { method, is_guided, .. }: &Approximation) -> Plan {
-    Plan::Whitened {
-        method,
-        is_guided,
-        has_jumps: problem.terms.curves.iter().any(|curve| curve.has_jumps),
-    }
 }
 
 /// The data as the Gibbs sampler needs them, if that is the sampler to use.

@@ -5,9 +5,7 @@ use std::sync::Mutex;
 
 use hazbayes_data::{Dataset, Observation, Prepared, Ties};
 use hazbayes_mcmc::{Monitor, Progress, derive_seed};
-use hazbayes_models::{
-    Criteria, Model, Posterior, Sampling, competing_criteria, criteria_monitored,
-};
+use hazbayes_models::{Criteria, Model, competing_criteria, criteria_monitored, sample_competing};
 use rayon::prelude::*;
 
 use super::data::own_model;
@@ -86,10 +84,6 @@ impl StateFit {
             && names.eq(self.fits.iter().map(Fit::names));
         Error::unless(is_same, "these are not the data that were fitted")
     }
-}
-
-fn sample_competing(_: &[Model], _: &Sampling, _: &dyn Monitor) -> Result<Vec<Posterior>, Error> {
-    Err(Error::invalid("competing causes need exact times; set `ties` to exact"))
 }
 
 /// Whether the likelihood of the transitions out of a state fails to factorise.

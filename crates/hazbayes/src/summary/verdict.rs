@@ -83,15 +83,14 @@ fn standards(fit: &Fit) -> Vec<Standard> {
 
 pub(super) fn verdict(fit: &Fit) -> String {
     let posterior = &fit.posterior;
+    let divergences = divergences(fit).map_or(String::new(), |text| format!(" {text}"));
+    if posterior.divergent_share() > DIVERGENT_SHARE_LIMIT {
+        return format!(
+            "NOT CONVERGED, so do not rely on these results.{divergences} The chains may have missed \
+             part of the posterior; use tighter priors, or simplify the model."
+        );
+    }
     let Some((parameter, worst)) = posterior.worst_unconverged() else {
-        let divergences = divergences(fit).map_or(String::new(), |text| format!(" {text}"));
-        if !posterior.converged() {
-            return format!(
-                "NOT CONVERGED, so do not rely on these results.{divergences} The chains may have \
-                 missed part of the posterior; use a longer `warmup` or tighter priors, or simplify \
-                 the model."
-            );
-        }
         let results = standards(fit).into_iter().enumerate().map(|(index, standard)| {
             let start = if index == 0 { "Converged: for" } else { " For" };
             format!("{start} {}, {}.", standard.subject(), standard.result())
