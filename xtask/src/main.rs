@@ -22,7 +22,9 @@ enum Task {
     Calibrate(calibrate::Arguments),
     /// Hold default fits to real data against R's survival package; needs Rscript and KMsurv
     Audit(audit::Arguments),
-    /// Measure the coverage of default intervals on hard baselines
+    /// Hold groups, clusters, weights and smooths against R; needs Rscript and coxme
+    AuditTerms(audit::Arguments),
+    /// Measure the coverage of default intervals on hard baselines, groups and smooths
     Coverage(coverage::Arguments),
     /// Time the command on each model and observation scheme, small and large
     Bench(bench::Arguments),
@@ -33,6 +35,7 @@ fn main() -> ExitCode {
         Task::ReproduceTables(arguments) => tables::run(&arguments),
         Task::Calibrate(arguments) => calibrate::run(&arguments),
         Task::Audit(arguments) => audit::run(&arguments),
+        Task::AuditTerms(arguments) => audit::terms::run(&arguments),
         Task::Coverage(arguments) => coverage::run(&arguments),
         Task::Bench(arguments) => bench::run(&arguments),
     };

@@ -4,7 +4,7 @@ use hazbayes::Error;
 use hazbayes_data::{MAX_INTERVALS, MAX_ROWS};
 use serde::{Deserialize, Serialize};
 
-use crate::{Distribution, TimeFunction, require};
+use crate::{Distribution, Group, TimeFunction, require};
 
 /// The most fits in one study: replications × sample sizes × models.
 pub const MAX_FITS: usize = 10_000_000;
@@ -28,6 +28,9 @@ pub struct Design {
     /// The covariates, drawn independently.
     #[serde(default)]
     pub covariates: Vec<Covariate>,
+    /// The ways in which subjects are grouped.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub groups: Vec<Group>,
     /// The entry time. Only subjects still free of the event then are kept.
     pub entry: Option<Distribution>,
     /// Loss to follow-up.
@@ -55,6 +58,9 @@ pub struct Covariate {
     pub distribution: Distribution,
     /// Its coefficient.
     pub effect: TimeFunction,
+    /// The group for each of whose levels it is drawn once, as in a cluster-randomised trial.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub group: Option<String>,
 }
 
 /// When a subject is lost, counted from entry.
@@ -84,7 +90,7 @@ pub struct Visits {
 pub struct ModelDesign {
     /// Its name in the results.
     pub name: String,
-    /// The right side of its formula; by default every covariate.
+    /// The right side of its formula; by default every covariate, and an intercept for each group.
     pub terms: Option<String>,
     /// Cuts at the quantiles of the exit times that give this many intervals.
     pub exit_quantiles: Option<usize>,
@@ -120,7 +126,7 @@ impl Design {
             "`baseline` must be finite and never negative, with increasing cuts, one more value \
              than cuts, and a power from -0.9 to 20",
         )?;
-        for Covariate { name, distribution, effect } in &self.covariates {
+        for Covariate { name, distribution, effect, .. } in &self.covariates {
             require(
                 distribution.is_valid(),
                 format!("the distribution of `{name}` has impossible parameters"),
@@ -134,10 +140,12 @@ impl Design {
             )?;
         }
         let names = self.covariates.iter().map(|covariate| covariate.name.as_str());
+        let names = names.chain(self.groups.iter().map(|group| group.name.as_str()));
         require(
             all_differ(&names.chain(["entry", "left", "right", "gamma"]).collect::<Vec<_>>()),
-            "covariates need different names, other than entry, left, right and gamma",
+            "covariates and groups need different names, other than entry, left, right and gamma",
         )?;
+        self.validate_groups()?;
         self.validate_observation()?;
         self.validate_models()
     }

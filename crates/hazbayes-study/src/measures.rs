@@ -36,7 +36,7 @@ impl std::fmt::Display for Measure {
     }
 }
 
-/// A constant coefficient, or γ.
+/// A constant coefficient, a group's SD, or γ.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct CoefficientMeasures {
     /// Its name.

@@ -5,6 +5,7 @@ use hazbayes_data::Observation;
 use hazbayes_mcmc::{Rng, exponential, quantile, stream};
 use rand::RngExt;
 
+use crate::groups::{Levels, Shared};
 use crate::time_function::raise;
 use crate::{Censoring, Design, Distribution, Visits, require};
 
@@ -19,7 +20,7 @@ const MOST_STEPS_FOR_A_SUBJECT: usize = 100_000;
 pub struct Cohort {
     /// Each subject's follow-up.
     pub observations: Vec<Observation>,
-    /// Each covariate's name and values.
+    /// Each covariate's name and values, and then each group's name and levels.
     pub covariates: Vec<(String, Vec<f64>)>,
 }
 
@@ -75,8 +76,9 @@ impl Simulator {
         let mut z = vec![0.0; simulator.design.covariates.len()];
         let mut times = Vec::new();
         for _ in 0..200 {
-            simulator.draw_covariates(&mut z, rng);
-            times.push(simulator.event_time(&z, rng)?.min(1e300));
+            let shared = Shared::alone(&simulator.design, rng);
+            simulator.draw_covariates(&mut z, &shared, rng);
+            times.push(simulator.event_time(&z, shared.factor, rng)?.min(1e300));
         }
         simulator.window =
             simulator.design.end.unwrap_or(f64::MAX).min(1.5 * quantile(&mut times, 0.5));
@@ -85,7 +87,8 @@ impl Simulator {
             matches!(simulator.design.censoring, Some(Censoring::Share(share)) if share > 0.0);
         let (mut pilot, mut negative) = (Vec::new(), 0);
         for _ in 0..if solves { PILOT_SUBJECTS } else { PILOT_SUBJECTS / 25 } {
-            let (entry, time) = simulator.prevalent_subject(&mut z, rng)?;
+            let shared = Shared::alone(&simulator.design, rng);
+            let (entry, time) = simulator.prevalent_subject(&mut z, &shared, rng)?;
             negative += usize::from(simulator.hazard(&z, entry.max(f64::MIN_POSITIVE)) < 0.0);
             pilot.push((entry, time));
         }
@@ -128,26 +131,39 @@ impl Simulator {
         let covariates = names.map(|name| (name, Vec::with_capacity(size))).collect();
         let mut cohort = Cohort { observations: Vec::with_capacity(size), covariates };
         let mut z = vec![0.0; cohort.covariates.len()];
-        for _ in 0..size {
-            let (entry, time) = self.prevalent_subject(&mut z, rng)?;
+        let levels = Levels::draw(&self.design, size, rng);
+        for subject in 0..size {
+            let shared = levels.of_subject(&self.design, subject);
+            let (entry, time) = self.prevalent_subject(&mut z, &shared, rng)?;
             cohort.observations.push(self.observe(entry, time, rng)?);
             cohort.covariates.iter_mut().zip(&z).for_each(|((_, column), &z)| column.push(z));
         }
+        cohort.covariates.extend(levels.columns(&self.design));
         Ok(cohort)
     }
 
-    fn draw_covariates(&self, z: &mut [f64], rng: &mut Rng) {
-        z.iter_mut()
-            .zip(&self.design.covariates)
-            .for_each(|(z, covariate)| *z = covariate.distribution.draw(rng));
+    fn draw_covariates(&self, z: &mut [f64], shared: &Shared, rng: &mut Rng) {
+        for ((z, covariate), known) in
+            z.iter_mut().zip(&self.design.covariates).zip(&shared.covariates)
+        {
+            *z = known.unwrap_or_else(|| covariate.distribution.draw(rng));
+        }
     }
 
-    /// Draws whole subjects until one survives to entry, and gives the entry and event times.
-    fn prevalent_subject(&self, z: &mut [f64], rng: &mut Rng) -> Result<(f64, f64), Error> {
+    /// Draws whole subjects of the same levels until one survives to entry, and gives the entry and
+    /// event times.
+    fn prevalent_subject(
+        &self,
+        z: &mut [f64],
+        shared: &Shared,
+        rng: &mut Rng,
+    ) -> Result<(f64, f64), Error> {
         for _ in 0..MOST_TRIES_FOR_A_SUBJECT {
-            self.draw_covariates(z, rng);
-            let (entry, time) =
-                (self.design.entry.map_or(0.0, |entry| entry.draw(rng)), self.event_time(z, rng)?);
+            self.draw_covariates(z, shared, rng);
+            let (entry, time) = (
+                self.design.entry.map_or(0.0, |entry| entry.draw(rng)),
+                self.event_time(z, shared.factor, rng)?,
+            );
             if entry < time && self.design.end.is_none_or(|end| entry < end) {
                 return Ok((entry, time));
             }
@@ -181,7 +197,7 @@ impl Simulator {
 
     /// By thinning: candidates come at a rate that bounds the hazard, and each is the event with
     /// the ratio of the two as its probability. Infinite if there is none before the study's end.
-    fn event_time(&self, z: &[f64], rng: &mut Rng) -> Result<f64, Error> {
+    fn event_time(&self, z: &[f64], factor: f64, rng: &mut Rng) -> Result<f64, Error> {
         let mut time = f64::MIN_POSITIVE;
         for _ in 0..MOST_STEPS_FOR_A_SUBJECT {
             if time >= self.design.end.unwrap_or(1e290) {
@@ -198,7 +214,7 @@ impl Simulator {
                 .map(|(c, &z)| highest(c.effect.bounds(time, until), z));
             let bound =
                 self.combine(highest(self.design.baseline.bounds(time, until), 1.0), terms.sum());
-            time = until.min(time + exponential(rng) / bound.max(0.0));
+            time = until.min(time + exponential(rng) / (factor * bound.max(0.0)));
             if time < until && rng.random::<f64>() * bound < self.hazard(z, time) {
                 return Ok(time);
             }

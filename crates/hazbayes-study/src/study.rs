@@ -109,12 +109,14 @@ impl Study {
             .collect()
     }
 
-    /// The true value of a covariate's coefficient, or of `gamma`.
+    /// The true value of a covariate's coefficient, of `sd(group)`, or of `gamma`.
     pub(crate) fn truth(&self, name: &str) -> Option<TimeFunction> {
         let design = self.simulator.design();
         let covariate = design.covariates.iter().find(|covariate| covariate.name == name);
+        let group = design.groups.iter().find(|group| format!("sd({})", group.name) == name);
         covariate
             .map(|covariate| covariate.effect.clone())
+            .or(group.map(|group| TimeFunction::Constant(group.sd)))
             .or((name == "gamma").then_some(TimeFunction::Constant(design.gamma)))
     }
 
@@ -161,6 +163,15 @@ impl Study {
                 pieces.map(|pieces| pieces.iter().all(|&p| p <= pieces[0])),
             ));
         }
+        for (term, group) in fit.coding().groups().iter().enumerate() {
+            let name = format!("sd({})", group.name);
+            if let Some(column) = posterior.column_of(Parameter::GroupSd(term, 0))
+                && group.effects == ["1"]
+                && self.truth(&name).is_some()
+            {
+                terms.push(Term::new(name, [&posterior.summaries()[column]].into_iter(), None));
+            }
+        }
         if let Some(column) = posterior.column_of(Parameter::Gamma) {
             terms.push(Term::new(
                 "gamma".into(),
@@ -205,6 +216,7 @@ fn read_model(
     model: &ModelDesign,
 ) -> Result<(ModelDesign, Formula, FitOptions), Error> {
     let names = design.covariates.iter().map(|covariate| quote_name(&covariate.name).to_string());
+    let names = names.chain(design.groups.iter().map(|g| format!("(1 | {})", quote_name(&g.name))));
     let every_covariate =
         || ["1".to_string()].into_iter().chain(names).collect::<Vec<_>>().join(" + ");
     let formula = Formula::parse(&format!(
@@ -224,7 +236,8 @@ fn read_model(
     options.validate()?;
     for column in options.data.columns(&formula) {
         let is_known = ["entry", "left", "right"].contains(&column)
-            || design.covariates.iter().any(|c| c.name == column);
+            || design.covariates.iter().any(|c| c.name == column)
+            || design.groups.iter().any(|group| group.name == column);
         require(is_known, format!("the design has no covariate `{column}`"))?;
     }
     Ok((model.clone(), formula, options))

@@ -1,5 +1,7 @@
 //! `cargo xtask audit`: default fits to real data, against R's `survival`.
 
+pub mod terms;
+
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 

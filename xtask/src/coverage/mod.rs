@@ -1,6 +1,7 @@
 //! `cargo xtask coverage`: how often the default 95% intervals hold a truth that is not on the grid.
 
 mod baselines;
+mod terms;
 
 use std::path::PathBuf;
 
@@ -73,7 +74,7 @@ impl Target {
 }
 
 fn cells() -> Vec<Cell> {
-    baselines::cells()
+    [baselines::cells(), terms::cells()].into_iter().flatten().collect()
 }
 
 impl Cell {

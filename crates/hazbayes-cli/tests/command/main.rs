@@ -1,5 +1,6 @@
 //! Tests that run the real binary.
 
+mod adjustment;
 mod cautions;
 mod checks;
 mod equivalences;

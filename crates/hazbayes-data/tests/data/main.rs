@@ -19,4 +19,5 @@ mod savings;
 mod sources;
 mod states;
 mod support;
+mod terms;
 mod ties;

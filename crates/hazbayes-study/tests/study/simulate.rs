@@ -100,3 +100,17 @@ fn visits_bracket_the_event_on_their_grid() {
     assert!(status.iter().all(|row| row.last() == 2.0 && (!row.has_event() || row.left() == 0.0)));
     assert_mean(status.iter().map(Observation::has_event).map(f64::from), -(-1f64).exp_m1());
 }
+
+#[test]
+fn a_level_shares_its_effect_and_its_covariates() {
+    let design = "baseline = 1\ngamma = 0.5\ngroups = [{ name = 'pair', size = 2, sd = 0.8 }]\n\
+                  [[covariates]]\nname = 'z'\ndistribution = { normal = [0, 1] }\neffect = 0\n\
+                  group = 'pair'";
+    let Cohort { observations, covariates } = cohort(design);
+    for (_, column) in &covariates {
+        assert!(column.chunks(2).all(|pair| pair[0] == pair[1]) && column[1] != column[2]);
+    }
+    // Minus a log time is the level's effect plus a Gumbel variable, whose mean is Euler's constant.
+    let effect = |row: &Observation| -row.left().ln() - 0.577_215_664_9;
+    assert_mean(observations.chunks(2).map(|pair| effect(&pair[0]) * effect(&pair[1])), 0.64);
+}
