@@ -46,6 +46,13 @@ pub fn examples() -> &'static [Example] {
             formula: "Surv(start, stop, state, type=\"mstate\") ~ arm + age",
             csv: include_str!("../data/remission.csv"),
         },
+        Example {
+            name: "centres",
+            description: "A trial in 12 centres: months to death on a drug or a control",
+            credit: "Simulated for hazbayes",
+            formula: "Surv(months, died) ~ arm + s(age) + (1 | centre)",
+            csv: include_str!("../data/centres.csv"),
+        },
     ]
 }
 
