@@ -74,7 +74,7 @@ fn aliases(
 fn refusal(design: &Design, names: &[String], column: usize, partners: &[usize]) -> String {
     let (name, values) = (&names[column], &design.covariates[column]);
     let stratified = design.strata.iter().any(|&stratum| stratum > 0);
-    if names.len() >= values.len() && !partners.is_empty() {
+    if column + 1 >= values.len() && !partners.is_empty() {
         format!(
             "{} coefficients cannot be told apart in {} rows. Remove some, or shrink them with \
              --coef-prior 'horseshoe(N)', where about N are expected to matter",
