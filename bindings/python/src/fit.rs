@@ -89,8 +89,8 @@ impl Fit {
         subjects: Option<Frame>,
         given: Option<f64>,
     ) -> PyResult<(String, String)> {
-        let columns = self.fit.coding().columns();
-        let subjects = subjects.map(|frame| frame.to_table(&columns)).transpose()?;
+        let table = |frame: Frame| frame.to_table_for(&self.fit, self.fit.coding().columns());
+        let subjects = subjects.map(table).transpose()?;
         worker::run(py, |_| {
             let report = subjects.iter().fold(self.report(given)?, Report::with_subjects);
             let plot = report.plot(name)?;

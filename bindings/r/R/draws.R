@@ -20,7 +20,8 @@ as_chains <- function(draws, chains) {
   posterior::as_draws_array(array(draws, shape, list(NULL, NULL, colnames(draws))))
 }
 
-# The draws of `beta[j]` and `beta[j,k]`, named after their covariates and intervals.
+# The draws of `beta[j]` and `beta[j,k]`, named after their covariates and intervals. The columns
+# of smooths, which come last, mean nothing one by one.
 coefficient_draws <- function(fit) {
   if (inherits(fit, "hazbayes_pool")) {
     return(do.call(cbind, fit$draws))
@@ -33,8 +34,9 @@ coefficient_draws <- function(fit) {
     paste(c(fit$covariates[index[1]], span), collapse = " ")
   }
   indices <- regmatches(colnames(draws), gregexpr("[0-9]+", colnames(draws)))
-  colnames(draws) <- vapply(lapply(indices, as.integer), name, "")
-  draws
+  indices <- lapply(indices, as.integer)
+  colnames(draws) <- vapply(indices, name, "")
+  draws[, vapply(indices, `[`, 0L, 1) <= fit$plain_covariates %||% Inf, drop = FALSE]
 }
 
 coef.hazbayes <- function(object, complete = TRUE, ...) {

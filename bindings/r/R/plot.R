@@ -45,7 +45,10 @@ report_view <- function(fit, newdata, expression, given) {
   scope <- new_scope(newdata, NULL, expression)
   list(
     problem = fit$problem,
-    subjects = if (!is.null(newdata)) new_data_table(fit$variables, scope, environment_of(fit)),
+    subjects = if (!is.null(newdata)) {
+      table <- new_data_table(fit$variables, scope, environment_of(fit))
+      with_columns(table, scope$data, fit$data_columns)
+    },
     options = as_settings(list(given = given), "predict")
   )
 }

@@ -24,12 +24,39 @@ summary.hazbayes <- function(object, level = NULL, hypothesis = NULL, ...) {
   summary[c("coefficients", "curves", "pieces", "text")] <- list(
     coefficients, do.call(rbind, lapply(summary$curves, by_interval)), pieces, object$text
   )
+  summary[c("smooths", "groups", "group_effects")] <- list(
+    smooths_frame(summary$smooths), groups_frame(summary$groups, statistics),
+    group_effects_frame(summary$groups)
+  )
   summary$hypotheses <- hypotheses_frame(summary)
   summary$prior_sensitivity <- records_as_frame(
     summary$prior_sensitivity, c("name", "mean_shift", "sd_change", "prior_driven")
   )
   summary$notes <- as.character(summary$notes)
   structure(summary, class = "summary.hazbayes")
+}
+
+smooths_frame <- function(smooths) {
+  points <- function(smooth) data.frame(smooth[c("name", "x", "mean", "lower", "upper")])
+  do.call(rbind, lapply(smooths, points))
+}
+
+groups_frame <- function(groups, statistics) {
+  row <- function(group) {
+    data.frame(
+      group[c("name", "term")], records_as_frame(list(group$sd), statistics),
+      median_hazard_ratio = group$median_hazard_ratio$estimate %||% NA_real_
+    )
+  }
+  do.call(rbind, lapply(groups, row))
+}
+
+group_effects_frame <- function(groups) {
+  rows <- function(group) {
+    levels <- records_as_frame(group$levels, c("name", "mean", "sd", "lower", "upper"))
+    data.frame(group[c("name", "term")], level = levels$name, levels[-1])
+  }
+  do.call(rbind, lapply(groups, rows))
 }
 
 hypotheses_frame <- function(summary) {

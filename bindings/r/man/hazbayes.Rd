@@ -22,7 +22,8 @@ hazbayes(formula, data = NULL, weights = NULL, subset = NULL,
 \item{entry}{Times of delayed entry, for a response that does not hold them.}
 \item{gamma}{From 0 (proportional hazards) to 1 (additive hazards), or \code{"estimate"}.}
 \item{\dots}{Further options by name, such as \code{cuts = c(10, 20)}, \code{effects = "dynamic"},
-  \code{coef_prior = "normal(0, 10)"}, \code{chains}, \code{draws} or \code{threads}.
+  \code{coef_prior = "normal(0, 10)"}, \code{prior = list(age = "student_t(3, 0, 0.1)")},
+  \code{chains}, \code{draws} or \code{threads}.
   \code{\link{hazbayes_options}} lists them all.}
 \item{seed}{A whole number, which gives the same draws as the \command{hazbayes} command's
   \option{--seed}. By default it comes from R's generator, so \code{\link{set.seed}} repeats a fit.}
@@ -44,6 +45,13 @@ level its own baseline. Other calls, such as \code{I(x^2)}, \code{poly(x, 2)} an
 \code{splines::ns(x, 3)}, work as in \code{\link{lm}}. A factor, ordered or not, is coded against
 its first level in use, unless it has contrasts of its own or \code{options(contrasts = )} is changed.
 Durations, and differences of dates, are counted in days.
+
+\code{s(x)} is a smooth effect and \code{offset(x)} is added to the log hazard. Group effects are
+written as in \pkg{lme4}: \code{(1 | centre)}, \code{(1 + x | centre)} or \code{(1 | centre/ward)}.
+\code{cluster(g)}, and the option \code{sampling_weights}, give intervals that match robust standard
+errors. When a subject of \code{id} has several events, a subject effect is added unless
+\code{subject_effect = FALSE}. Many small strata, such as matched pairs, are fitted by the partial
+likelihood, which gives no predictions.
 }
 \section{Conditions}{
 Errors have the class \code{hazbayes_error}, and also \code{hazbayes_input_error} when the data,

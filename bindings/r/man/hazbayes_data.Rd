@@ -3,6 +3,8 @@
 \title{Example data}
 \description{
 \describe{
+\item{\code{"centres"}}{A simulated trial: \code{months} until a patient \code{died}, with \code{arm},
+  \code{age} and \code{centre}.}
 \item{\code{"channing"}}{Residents of Channing House: age in months at \code{entry} and at
   \code{exit}, \code{death} and \code{sex}.}
 \item{\code{"cosmesis"}}{Months to breast deterioration, known to lie between \code{left} and

@@ -37,6 +37,9 @@ among them:
 \item{curves}{A data frame with a row for each changing effect and interval. Its
   \code{jump_probability} is that of a jump at the interval's start.}
 \item{pieces}{For each changing effect, the probabilities of 1, 2, \dots pieces.}
+\item{smooths}{A data frame with each \code{s(x)} at many values of \code{x}, centred over the rows.}
+\item{groups, group_effects}{Data frames: the SD of each group effect, and each level's effect on the
+  log hazard.}
 \item{hypotheses, prior_sensitivity}{Data frames: each statement's probability, and how much the
   prior drives each constant effect.}
 \item{gamma}{The posterior of the power, if it was estimated.}
@@ -45,7 +48,8 @@ among them:
 \section{Draws}{
 \code{posterior::as_draws(fit)} and its relatives give every draw. \code{beta[j]} is the effect of
 \code{fit$covariates[j]}, and \code{beta[j,k]} that effect in interval \code{k}. \code{lambda[k]} is
-the hazard where every covariate is 0. In \code{as_draws(fit, named = TRUE)} and \code{as.matrix(fit)},
+the hazard where every covariate is 0. Row \code{g} of \code{groups} has \code{sd[g]}, \code{b[g,l]} for
+its levels, and \code{cor[g,h]}. In \code{as_draws(fit, named = TRUE)} and \code{as.matrix(fit)},
 coefficients go by their own names.
 }
 \section{Other packages}{

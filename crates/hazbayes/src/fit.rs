@@ -102,13 +102,10 @@ impl Fit {
                 ties::read(&data.dataset, if is_matched { Ties::Exact } else { options.ties });
             let dataset = &*dataset;
             let model = options.model(data, dataset)?;
-            if options.criteria {
-                model.structure().require_baseline("criteria")?;
-            }
             let posterior =
                 posterior.map_or_else(|| model.sample(&options.sampling, monitor), Ok)?;
-            let criteria =
-                options.criteria.then(|| criteria_monitored(&posterior, dataset, monitor));
+            let criteria = (options.criteria && !model.structure().conditional)
+                .then(|| criteria_monitored(&posterior, dataset, monitor));
             let record = Record {
                 formula: formula.clone(),
                 coding: data.coding.clone(),
@@ -177,6 +174,7 @@ impl Fit {
 
     /// The criteria, or an error that calls this fit `name` and says how to get them.
     pub fn require_criteria(&self, name: &str) -> Result<&Criteria, Error> {
+        self.posterior.structure().require_baseline("criteria")?;
         self.criteria().ok_or_else(|| {
             Error::invalid(format!("{name} has no criteria; fit it again with `criteria` on"))
         })

@@ -101,7 +101,7 @@ def pool(fits: Iterable[Fit]) -> Pooled:
 
 
 def example(name: str) -> pd.DataFrame:
-    """Give an example data set: `channing`, `cosmesis` or `veteran`.
+    """Give an example data set: `centres`, `channing`, `cosmesis`, `remission` or `veteran`.
 
     Its `attrs` hold a `description`, the `credit` and a `formula` that suits it.
     """

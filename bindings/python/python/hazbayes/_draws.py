@@ -18,7 +18,7 @@ def with_places(columns: Iterable[tuple[str, bytearray]], chains: int) -> pd.Dat
     return pd.DataFrame({**counts, **values})
 
 
-def to_arviz(fit: _native.Fit, chains: int, strata: list[str]) -> Any:
+def to_arviz(fit: _native.Fit, summary: dict[str, Any]) -> Any:
     """The draws as labelled arrays, in the container of the ArviZ that is installed."""
     try:
         import arviz
@@ -31,6 +31,8 @@ def to_arviz(fit: _native.Fit, chains: int, strata: list[str]) -> Any:
         is_curve = variable == "beta" and len(index) == 2
         groups.setdefault("beta_t" if is_curve else variable, []).append((index, values))
 
+    chains, strata = summary["model"]["chains"], summary["model"]["strata"]
+    listed = _listed_variables(summary)
     by_stratum = ["stratum"] if len(strata) > 1 else []
     known_dims = {
         "beta": ["term"],
@@ -48,6 +50,9 @@ def to_arviz(fit: _native.Fit, chains: int, strata: list[str]) -> Any:
         for axis, dim in enumerate(dims[variable]):
             places = sorted({index[axis] for index, _ in members})
             coords[dim] = [labels[dim][place - 1] if dim in labels else place for place in places]
+        if variable in listed:
+            dim, names = listed[variable]
+            dims[variable], coords[dim] = [dim], names
         stacked = np.stack([np.frombuffer(values) for _, values in members], axis=-1)
         shape = [len(coords[dim]) for dim in dims[variable]]
         posterior[variable] = stacked.reshape(chains, -1, *shape)
@@ -55,3 +60,21 @@ def to_arviz(fit: _native.Fit, chains: int, strata: list[str]) -> Any:
     if arviz.__version__.startswith("0."):
         return arviz.from_dict(posterior=posterior, coords=coords, dims=dims)
     return arviz.from_dict({"posterior": posterior}, coords=coords, dims=dims)
+
+
+def _listed_variables(summary: dict[str, Any]) -> dict[str, tuple[str, list[str]]]:
+    """The one dimension of each variable that fills no grid, with its labels in order."""
+    groups = [(f"{group['term']} | {group['name']}", group) for group in summary["groups"]]
+    # A group's correlations are with the entries just before it, and are drawn by earlier entry.
+    pairs = sorted(
+        (place - len(group["correlations"]) + index, place)
+        for place, (_, group) in enumerate(groups)
+        for index in range(len(group["correlations"]))
+    )
+    levels = [f"{name}[{level['name']}]" for name, group in groups for level in group["levels"]]
+    return {
+        "smooth_sd": ("smooth", [smooth["name"] for smooth in summary["smooths"]]),
+        "sd": ("group", [name for name, _ in groups]),
+        "cor": ("pair", [f"{groups[a][1]['term']}, {groups[b][0]}" for a, b in pairs]),
+        "b": ("level", levels),
+    }

@@ -115,6 +115,32 @@ class Fit:
         ]
         return pd.DataFrame(rows, columns=columns).set_index(["name", "interval"]).astype(float)
 
+    def smooths(self, level: float | None = None) -> pd.DataFrame:
+        """Give each `s(x)` by name and `x`: its `mean`, `lower` and `upper`."""
+        columns = ["x", "mean", "lower", "upper"]
+        rows = [
+            (smooth["name"], *point)
+            for smooth in self._at(level)["smooths"]
+            for point in zip(*(smooth[column] for column in columns), strict=True)
+        ]
+        return pd.DataFrame(rows, columns=["name", *columns]).set_index(["name", "x"]).astype(float)
+
+    def groups(self, level: float | None = None) -> pd.DataFrame:
+        """Summarise the SD of each group effect, by name and term, as `summary` does."""
+        rows = [{**group, **group["sd"]} for group in self._at(level)["groups"]]
+        frame = pd.DataFrame(rows, columns=["name", "term", *STATISTICS])
+        return frame.set_index(["name", "term"]).astype(float)
+
+    def group_effects(self, level: float | None = None) -> pd.DataFrame:
+        """Give each level's effect on the log hazard, by name, term and level."""
+        index, columns = ["name", "term", "level"], ["mean", "sd", "lower", "upper"]
+        rows = [
+            (group["name"], group["term"], effect["name"], *(effect[c] for c in columns))
+            for group in self._at(level)["groups"]
+            for effect in group["levels"]
+        ]
+        return pd.DataFrame(rows, columns=index + columns).set_index(index).astype(float)
+
     def draws(self, *, named: bool = False) -> pd.DataFrame:
         """Give every draw, with the columns of the command's `--draws-csv`.
 
@@ -164,9 +190,9 @@ class Fit:
         """Give the draws to ArviZ: an `InferenceData`, or from ArviZ 1.0 on a `DataTree`.
 
         Constant effects are `beta`, by `term`; curves are `beta_t`, by `curve` and `interval`.
+        Groups' SDs are `sd`, by `group`, and their levels' effects are `b`, by `level`.
         """
-        model = self._summary["model"]
-        return _draws.to_arviz(self._native, model["chains"], model["strata"])
+        return _draws.to_arviz(self._native, self._summary)
 
     def predict(self, data: Data | None = None, **options: Unpack[PredictOptions]) -> pd.DataFrame:
         """Predict survival, or another `type`, for each row of `data` at each of `times`.

@@ -21,6 +21,7 @@ class FitOptions(TypedDict, total=False):
     hypothesis: str | Iterable[str]
     baseline_prior: str
     coef_prior: str
+    prior: Mapping[str, str]
     step_prior: str
     a0: float
     pieces_prior: Literal["geometric", "uniform"]
@@ -37,6 +38,8 @@ class FitOptions(TypedDict, total=False):
     subset: str | None
     id: str | None
     weights: str | None
+    sampling_weights: str | None
+    subject_effect: Literal["auto", "none"] | bool
     reference: Mapping[str, object]
     ignore_case: Iterable[str]
     no_event: float | Literal["none"]

@@ -272,8 +272,8 @@ impl Fit {
         summary
     }
 
-    /// The place and name of each covariate that is not part of a smooth.
-    pub(crate) fn plain_terms(&self) -> impl Iterator<Item = (usize, String)> {
+    /// The place and name of each covariate that is not part of a smooth. These come first.
+    pub fn plain_terms(&self) -> impl Iterator<Item = (usize, String)> {
         let smooths = self.coding().smooths();
         let is_plain = move |j: &usize| !smooths.iter().any(|smooth| smooth.columns.contains(j));
         self.names().into_iter().enumerate().filter(move |(j, _)| is_plain(j))

@@ -17,6 +17,7 @@ pub fn described(fit: &Fit) -> savvy::Result<Sexp> {
         summary = to_r::value(&summary),
         text = to_r::value(&summary.to_text_with_notes()),
         covariates = to_r::value(&fit.names()),
+        plain_covariates = to_r::value(&fit.plain_terms().count()),
         data_columns = to_r::value(&fit.data_columns()),
         columns = to_r::value(&fit.coding().columns()),
     )
