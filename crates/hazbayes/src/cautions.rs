@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use hazbayes_data::{Dataset, Ties};
+use hazbayes_data::{Dataset, MAX_STRATA, Ties};
+use hazbayes_models::Structure;
 
 use crate::Error;
 use crate::format::significant;
@@ -11,10 +12,14 @@ use crate::format::significant;
 const STRATA_THAT_BIAS: usize = 20;
 const SMALL_STRATUM: f64 = 15.0;
 const TINY_STRATUM: f64 = 4.0;
+const INSTEAD: &str = "Baselines are conditioned away only with covariates, gamma = 0, constant \
+                       effects, exact times, the default baseline prior and no group terms. Write \
+                       (1 | g) in place of strata(g)";
 
 /// A note for each such feature of `data`, whose times were read as `ties` asks.
-pub(crate) fn cautions(data: &Dataset, ties: Ties) -> Vec<String> {
-    [heavy_ties(data, ties), small_strata(data)].into_iter().flatten().collect()
+pub(crate) fn cautions(data: &Dataset, ties: Ties, model: &Structure) -> Vec<String> {
+    let notes = [heavy_ties(data, ties), small_strata(data)];
+    notes.into_iter().flatten().filter(|_| !model.conditional).collect()
 }
 
 fn heavy_ties(data: &Dataset, ties: Ties) -> Option<String> {
@@ -40,9 +45,8 @@ fn stratum_size(data: &Dataset) -> Option<f64> {
 fn strata_problem(data: &Dataset, least_size: f64) -> Option<String> {
     stratum_size(data).filter(|&size| size < least_size).map(|size| {
         format!(
-            "{} strata average only {} subjects each. Every stratum's baseline is estimated, not \
-             conditioned away as in Cox's partial likelihood, so effects can be biased by several \
-             standard errors. Merge the strata, or leave them out",
+            "{} strata average only {} subjects each. Estimating so many baselines can bias the \
+             effects by several standard errors. {INSTEAD}",
             data.stratum_count(),
             significant(size, 2)
         )
@@ -53,9 +57,15 @@ fn small_strata(data: &Dataset) -> Option<String> {
     strata_problem(data, SMALL_STRATUM).map(|problem| format!("The {problem}."))
 }
 
-/// Refuses matched pairs and the like, for which no choice of cuts can be trusted.
-pub(crate) fn refuse_tiny_strata(data: &Dataset) -> Result<(), Error> {
-    strata_problem(data, TINY_STRATUM).map_or(Ok(()), |problem| {
+/// Refuses to estimate the baselines of too many strata or, unless the user chose the grid, of
+/// matched pairs and the like.
+pub(crate) fn refuse_tiny_strata(data: &Dataset, has_own_grid: bool) -> Result<(), Error> {
+    let strata = data.stratum_count();
+    Error::unless(
+        strata <= MAX_STRATA,
+        format!("{strata} strata are more than the limit of {MAX_STRATA} baselines. {INSTEAD}"),
+    )?;
+    strata_problem(data, TINY_STRATUM).filter(|_| !has_own_grid).map_or(Ok(()), |problem| {
         Err(Error::invalid(format!("the {problem}; or set `intervals` to fit them all the same")))
     })
 }

@@ -119,7 +119,7 @@ impl Fit {
                 ties_asked: options.ties,
                 rounding,
                 constrained: constrained(&posterior, dataset),
-                cautions: cautions(dataset, options.ties),
+                cautions: cautions(dataset, options.ties, model.structure()),
                 reading: HowRead { options: options.data.clone(), missing: Vec::new() },
                 level: None,
                 hypotheses: Vec::new(),

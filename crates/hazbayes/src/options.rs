@@ -190,7 +190,11 @@ impl FitOptions {
         data: &Prepared,
         dataset: &'a Dataset,
     ) -> Result<Model<'a>, Error> {
-        Ok(Model::new(dataset, self.grid(dataset)?, self.spec(data)?)?)
+        let spec = self.spec(data)?;
+        if !hazbayes_models::conditions_on_strata(dataset, &spec) {
+            refuse_tiny_strata(dataset, self.cuts.is_some() || self.intervals.is_some())?;
+        }
+        Ok(Model::new(dataset, self.grid(dataset)?, spec)?)
     }
 
     pub(crate) fn grid(&self, data: &Dataset) -> Result<Grid, Error> {
@@ -199,7 +203,7 @@ impl FitOptions {
             (None, Some(intervals)) => {
                 Grid::with_intervals(data, intervals).map_err(Error::invalid)
             }
-            (None, None) => refuse_tiny_strata(data).map(|()| Grid::from_data(data)),
+            (None, None) => Ok(Grid::from_data(data)),
         }
     }
 

@@ -25,13 +25,13 @@ fn tied_times_are_grouped_and_said_to_be_and_readings_do_not_mix() {
 }
 
 #[test]
-fn matched_pairs_are_refused_unless_insisted_on_and_then_noted() {
+fn pairs_that_need_their_baselines_are_refused_unless_insisted_on_and_then_noted() {
     let folder = Folder::new();
     folder.write(
         "a.csv",
         csv("t,d,x,g", (0..40).map(|i| format!("{},1,{},{}", 1 + i, i % 2, i / 2))),
     );
-    let fit = "fit a.csv --formula 'Surv(t, d) ~ x + strata(g)'";
+    let fit = "fit a.csv --formula 'Surv(t, d) ~ x + strata(g)' --gamma 0.5";
     folder.refuses(fit, "20 strata average only 2.0 subjects");
     let pairs = folder.ending(3, &format!("{fit} --intervals 2 --draws 10")).1;
     assert!(pairs.contains("The 20 strata average only 2.0 subjects"), "{pairs}");

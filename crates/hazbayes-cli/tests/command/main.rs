@@ -16,5 +16,6 @@ mod report;
 mod states;
 mod study;
 mod support;
+mod terms;
 mod tutorials;
 mod usage;

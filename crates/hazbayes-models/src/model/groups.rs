@@ -10,7 +10,7 @@ use hazbayes_mcmc::{Layout, Scale};
 use crate::{GROUP_CORRELATION_SHAPE, GroupScales};
 
 /// The most effects of one level: its intercept and slopes.
-pub const MAX_LEVEL_EFFECTS: usize = 8;
+pub const MAX_LEVEL_EFFECTS: usize = hazbayes_data::MAX_EFFECTS_OF_A_LEVEL;
 
 type Row = [f64; MAX_LEVEL_EFFECTS];
 

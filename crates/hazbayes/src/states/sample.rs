@@ -165,7 +165,7 @@ impl<'a> Job<'a> {
             let fit = Fit::with_posterior(data, formula, &options, posterior, &Part(self, t));
             let mut fit = fit.map_err(|error| self.about(t, error))?;
             (fit.record.ties_asked, fit.record.rounding) = (asked, rounding);
-            fit.record.cautions = cautions(&data.dataset, asked);
+            fit.record.cautions = cautions(&data.dataset, asked, fit.posterior.structure());
             fit.record.sampling.seed = self.options[self.order[0]].sampling.seed;
             Ok(fit)
         };
