@@ -123,6 +123,8 @@ test_that("a named `coef_prior` is for that coefficient alone", {
 
 test_that("no method hides a mistyped argument", {
   fit <- quick(Surv(time, status) ~ age, lung)
+  grDevices::pdf(NULL)
+  on.exit(grDevices::dev.off())
   for (method in list(print, summary, coef, vcov, confint, nobs, predict, plot, residuals)) {
     expect_bad_input(method(fit, colour = 1), "`colour`")
   }
