@@ -26,7 +26,7 @@ impl Fit {
             return None;
         }
         let data = prepare(table, self.formula(), &self.record.reading.options).ok()?;
-        self.was_fitted_to(&data.dataset).then_some(data)
+        self.wwith_fitted_to(&data.dataset).then_some(data)
     }
 }
 

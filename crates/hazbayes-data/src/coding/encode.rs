@@ -59,7 +59,7 @@ impl Coding {
         let options =
             PrepareOptions { ignore_case: self.0.ignore_case.clone(), ..Default::default() };
         Evaluator::new(table, &options)
-            .as_fitted(&self.0.inputs)
+            .with_fitted(&self.0.inputs)
             .extend(computed.filter_map(|index| self.0.variables[index].expression.as_ref()))
     }
 

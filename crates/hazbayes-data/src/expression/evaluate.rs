@@ -34,7 +34,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Reads columns as a fit did, whatever the new data alone would suggest.
-    pub fn as_fitted(self, inputs: &'a [Input]) -> Self {
+    pub fn with_fitted(self, inputs: &'a [Input]) -> Self {
         Self { fitted: Some(inputs), ..self }
     }
 

@@ -15,7 +15,7 @@ fn time(row: usize) -> usize {
 }
 
 fn died(row: usize) -> bool {
-    row % 3 > 0
+    !row.is_multiple_of(3)
 }
 
 /// A table with `t`, `d`, and this column as `name`.

@@ -49,7 +49,7 @@ impl Saving {
     fn cells(&self, row: u64) -> Vec<String> {
         let number = |x: f64| x.to_string().replace('.', self.decimal);
         let date = |days| NaiveDate::from_ymd_opt(2019, 12, 1).unwrap() + Days::new(days);
-        let (stop, died) = (1.5 + (row * 7 % 23) as f64, row % 3 > 0);
+        let (stop, died) = (1.5 + (row * 7 % 23) as f64, !row.is_multiple_of(3));
         vec![
             format!("P{row}"),
             number((row % 4) as f64 / 4.0),
