@@ -36,3 +36,9 @@ fn a_missing_jacobian_or_truncation_term_is_caught() {
         assert!(!passes(Family::BoxCox(Power::Fixed(0.0)), true, Some(fault)), "{fault:?}");
     }
 }
+
+#[test]
+fn competing_causes_are_calibrated_only_when_sampled_together() {
+    let family = Family::Competing(Effect::Dynamic);
+    assert!(passes(family, true, None) && !passes(family, true, Some(Fault::NoRivals)));
+}

@@ -3,6 +3,7 @@
 
 mod allocation;
 mod calibration;
+mod causes;
 mod defaults;
 mod dynamic;
 mod quadrature;

@@ -25,7 +25,7 @@ pub struct Arguments {
     #[arg(long, value_name = "TEXT", default_value = "")]
     only: String,
     /// Make a mistake on purpose, where it applies, to see the check fail
-    #[arg(long, value_parser = ["truncation", "jacobian"])]
+    #[arg(long, value_parser = ["truncation", "jacobian", "rivals"])]
     without: Option<String>,
     /// The seed
     #[arg(long, value_name = "N", default_value_t = 1)]
@@ -74,15 +74,27 @@ fn combinations() -> Vec<(String, Calibration)> {
             }
         }
     }
+    for (model, effect) in [("constant", Effect::Constant), ("dynamic", Effect::Dynamic)] {
+        for &(setting, scheme, explicit_priors) in &schemes[2..6] {
+            let (family, sampler) = (Family::Competing(effect), Sampler::Auto);
+            let calibration = Calibration { family, explicit_priors, scheme, sampler, fault: None };
+            all.push((format!("competing-{model}-{setting}-auto"), calibration));
+        }
+    }
     all
 }
 
 pub fn run(arguments: &Arguments) -> Result<bool> {
-    let fault = arguments
-        .without
-        .as_deref()
-        .map(|name| if name == "jacobian" { Fault::NoJacobian } else { Fault::NoTruncation });
+    let fault = arguments.without.as_deref().map(|name| match name {
+        "jacobian" => Fault::NoJacobian,
+        "rivals" => Fault::NoRivals,
+        _ => Fault::NoTruncation,
+    });
     let applies = |calibration: &Calibration| match fault {
+        Some(fault) if matches!(calibration.family, Family::Competing(_)) => {
+            fault == Fault::NoRivals
+        }
+        Some(Fault::NoRivals) => false,
         Some(Fault::NoJacobian) => calibration.explicit_priors,
         Some(Fault::NoTruncation) => {
             !matches!(calibration.scheme, Scheme::Right | Scheme::CurrentStatus)

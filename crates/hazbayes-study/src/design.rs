@@ -4,7 +4,7 @@ use hazbayes::Error;
 use hazbayes_data::{MAX_INTERVALS, MAX_ROWS};
 use serde::{Deserialize, Serialize};
 
-use crate::{Distribution, Group, TimeFunction, require};
+use crate::{Cause, Distribution, Group, Incidence, TimeFunction, require};
 
 /// The most fits in one study: replications × sample sizes × models.
 pub const MAX_FITS: usize = 10_000_000;
@@ -31,6 +31,12 @@ pub struct Design {
     /// The ways in which subjects are grouped.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub groups: Vec<Group>,
+    /// Other causes, any of which may strike first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub competing: Vec<Cause>,
+    /// With those, where each cause's cumulative incidence is judged.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub incidence: Option<Incidence>,
     /// The entry time. Only subjects still free of the event then are kept.
     pub entry: Option<Distribution>,
     /// Loss to follow-up.
@@ -147,7 +153,8 @@ impl Design {
         )?;
         self.validate_groups()?;
         self.validate_observation()?;
-        self.validate_models()
+        self.validate_models()?;
+        self.validate_causes()
     }
 
     fn validate_observation(&self) -> Result<(), Error> {

@@ -27,6 +27,7 @@
 //! - A fit that fails or does not converge is counted and shown.
 
 mod calibration;
+mod causes;
 mod design;
 mod distribution;
 mod folder;
@@ -38,6 +39,7 @@ mod study;
 mod time_function;
 
 pub use calibration::{Calibration, Family, Fault, Ranks, Scheme};
+pub use causes::{Cause, Incidence};
 pub use design::{Censoring, Covariate, Design, MAX_FITS, ModelDesign, Visits};
 pub use distribution::Distribution;
 pub use folder::Shard;

@@ -5,6 +5,7 @@ use hazbayes_data::Observation;
 use hazbayes_mcmc::{Rng, exponential, quantile, stream};
 use rand::RngExt;
 
+use crate::causes::CAUSE;
 use crate::groups::{Levels, Shared};
 use crate::time_function::raise;
 use crate::{Censoring, Design, Distribution, Visits, require};
@@ -20,7 +21,8 @@ const MOST_STEPS_FOR_A_SUBJECT: usize = 100_000;
 pub struct Cohort {
     /// Each subject's follow-up.
     pub observations: Vec<Observation>,
-    /// Each covariate's name and values, and then each group's name and levels.
+    /// Each covariate's name and values, and then each group's name and levels. With competing
+    /// causes, the last is `cause`: 0 for none, 1 for the design's event, and then the others.
     pub covariates: Vec<(String, Vec<f64>)>,
 }
 
@@ -59,37 +61,29 @@ pub struct Simulator {
     window: f64,
     loss: Option<Distribution>,
     horizon: f64,
+    /// The competing causes, which only draw event times.
+    rivals: Vec<Self>,
 }
 
 impl Simulator {
     /// Checks the design, and solves for its censoring.
     pub fn new(design: Design) -> Result<Self, Error> {
         design.validate()?;
-        let functions =
-            design.covariates.iter().map(|covariate| &covariate.effect).chain([&design.baseline]);
-        let mut breaks: Vec<f64> =
-            functions.flat_map(|function| function.cuts()).copied().chain(design.end).collect();
-        breaks.sort_by(f64::total_cmp);
-        let mut simulator = Self { design, breaks, window: 0.0, loss: None, horizon: 0.0 };
-
         let rng = &mut stream(0, &[]);
-        let mut z = vec![0.0; simulator.design.covariates.len()];
-        let mut times = Vec::new();
-        for _ in 0..200 {
-            let shared = Shared::alone(&simulator.design, rng);
-            simulator.draw_covariates(&mut z, &shared, rng);
-            times.push(simulator.event_time(&z, shared.factor, rng)?.min(1e300));
-        }
-        simulator.window =
-            simulator.design.end.unwrap_or(f64::MAX).min(1.5 * quantile(&mut times, 0.5));
+        let mut simulator = Self::of_one_cause(design.clone(), rng)?;
+        let rivals =
+            design.competing.iter().map(|own| Self::of_one_cause(design.of_cause(own), rng));
+        simulator.rivals = rivals.collect::<Result<_, _>>()?;
+        let mut z = vec![0.0; design.covariates.len()];
 
         let solves =
             matches!(simulator.design.censoring, Some(Censoring::Share(share)) if share > 0.0);
         let (mut pilot, mut negative) = (Vec::new(), 0);
         for _ in 0..if solves { PILOT_SUBJECTS } else { PILOT_SUBJECTS / 25 } {
             let shared = Shared::alone(&simulator.design, rng);
-            let (entry, time) = simulator.prevalent_subject(&mut z, &shared, rng)?;
-            negative += usize::from(simulator.hazard(&z, entry.max(f64::MIN_POSITIVE)) < 0.0);
+            let (entry, time, _) = simulator.prevalent_subject(&mut z, &shared, rng)?;
+            let is_negative = |cause: &Self| cause.hazard(&z, entry.max(f64::MIN_POSITIVE)) < 0.0;
+            negative += usize::from(simulator.causes().any(is_negative));
             pilot.push((entry, time));
         }
         require(
@@ -108,6 +102,33 @@ impl Simulator {
         let mut lasts = lasts.collect::<Result<Vec<f64>, Error>>()?;
         simulator.horizon = simulator.design.end.unwrap_or_else(|| quantile(&mut lasts, 0.95));
         Ok(simulator)
+    }
+
+    /// Enough to draw the times of a design's own event.
+    fn of_one_cause(design: Design, rng: &mut Rng) -> Result<Self, Error> {
+        let functions =
+            design.covariates.iter().map(|covariate| &covariate.effect).chain([&design.baseline]);
+        let mut breaks: Vec<f64> =
+            functions.flat_map(|function| function.cuts()).copied().chain(design.end).collect();
+        breaks.sort_by(f64::total_cmp);
+        let mut simulator =
+            Self { design, breaks, window: 0.0, loss: None, horizon: 0.0, rivals: Vec::new() };
+
+        let mut z = vec![0.0; simulator.design.covariates.len()];
+        let mut times = Vec::new();
+        for _ in 0..200 {
+            let shared = Shared::alone(&simulator.design, rng);
+            simulator.draw_covariates(&mut z, &shared, rng);
+            times.push(simulator.event_time(&z, shared.factor, rng)?.min(1e300));
+        }
+        simulator.window =
+            simulator.design.end.unwrap_or(f64::MAX).min(1.5 * quantile(&mut times, 0.5));
+        Ok(simulator)
+    }
+
+    /// The design's own event, and then the causes that compete with it.
+    pub(crate) fn causes(&self) -> impl Iterator<Item = &Self> + Clone {
+        [self].into_iter().chain(&self.rivals)
     }
 
     /// The design.
@@ -132,13 +153,17 @@ impl Simulator {
         let mut cohort = Cohort { observations: Vec::with_capacity(size), covariates };
         let mut z = vec![0.0; cohort.covariates.len()];
         let levels = Levels::draw(&self.design, size, rng);
+        let mut causes = Vec::with_capacity(size);
         for subject in 0..size {
             let shared = levels.of_subject(&self.design, subject);
-            let (entry, time) = self.prevalent_subject(&mut z, &shared, rng)?;
-            cohort.observations.push(self.observe(entry, time, rng)?);
+            let (entry, time, cause) = self.prevalent_subject(&mut z, &shared, rng)?;
+            let seen = self.observe(entry, time, rng)?;
+            causes.push(if seen.has_event() { f64::from(cause) } else { 0.0 });
+            cohort.observations.push(seen);
             cohort.covariates.iter_mut().zip(&z).for_each(|((_, column), &z)| column.push(z));
         }
         cohort.covariates.extend(levels.columns(&self.design));
+        cohort.covariates.extend((!self.rivals.is_empty()).then(|| (CAUSE.into(), causes)));
         Ok(cohort)
     }
 
@@ -151,21 +176,28 @@ impl Simulator {
     }
 
     /// Draws whole subjects of the same levels until one survives to entry, and gives the entry and
-    /// event times.
+    /// event times and the cause.
     fn prevalent_subject(
         &self,
         z: &mut [f64],
         shared: &Shared,
         rng: &mut Rng,
-    ) -> Result<(f64, f64), Error> {
+    ) -> Result<(f64, f64, u32), Error> {
         for _ in 0..MOST_TRIES_FOR_A_SUBJECT {
             self.draw_covariates(z, shared, rng);
-            let (entry, time) = (
+            let (entry, mut time) = (
                 self.design.entry.map_or(0.0, |entry| entry.draw(rng)),
                 self.event_time(z, shared.factor, rng)?,
             );
+            let mut cause = 1;
+            for (rival, number) in self.rivals.iter().zip(2..) {
+                let own = rival.event_time(z, 1.0, rng)?;
+                if own < time {
+                    (time, cause) = (own, number);
+                }
+            }
             if entry < time && self.design.end.is_none_or(|end| entry < end) {
-                return Ok((entry, time));
+                return Ok((entry, time, cause));
             }
         }
         Err(Error::Invalid(
@@ -185,7 +217,7 @@ impl Simulator {
         }
     }
 
-    fn hazard(&self, z: &[f64], time: f64) -> f64 {
+    pub(crate) fn hazard(&self, z: &[f64], time: f64) -> f64 {
         let terms = self
             .design
             .covariates

@@ -1,16 +1,19 @@
 //! Running replications.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use hazbayes::{
-    Effect, Error, Fit, FitOptions, Formula, Monitor, Progress, Settings, Table, prepare,
+    Effect, Error, Fit, FitOptions, Formula, Monitor, Progress, Settings, StateData, StateFit,
+    Table, prepare,
 };
 use hazbayes_data::{Grid, Observation, quote_name};
 use hazbayes_mcmc::{Summary, derive_seed, quantile, stream};
-use hazbayes_models::Parameter;
+use hazbayes_models::{Criteria, Parameter, Posterior};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use crate::causes::CAUSE;
 use crate::simulate::multiple;
 use crate::{Cohort, Design, ModelDesign, Simulator, StudyResults, TimeFunction, require};
 
@@ -22,6 +25,8 @@ const CURVE_POINTS: usize = 60;
 pub struct Study {
     pub(crate) simulator: Simulator,
     pub(crate) models: Vec<(ModelDesign, Formula, FitOptions)>,
+    /// With competing causes, the further quantities that are judged.
+    truths: BTreeMap<String, TimeFunction>,
 }
 
 /// Which data set: ordered by replication, so that a study cut short has covered every size.
@@ -67,7 +72,8 @@ impl Study {
             read_model(design, model)
                 .map_err(|error| Error::Invalid(format!("model `{}`: {error}", model.name)))
         };
-        Ok(Self { models: models.iter().map(read).collect::<Result<_, _>>()?, simulator })
+        let models = models.iter().map(read).collect::<Result<_, _>>()?;
+        Ok(Self { models, truths: simulator.truths_of_causes(), simulator })
     }
 
     /// Runs every replication in memory, on rayon's current pool. Progress counts data sets.
@@ -109,7 +115,8 @@ impl Study {
             .collect()
     }
 
-    /// The true value of a covariate's coefficient, of `sd(group)`, or of `gamma`.
+    /// The true value of a covariate's coefficient, of `sd(group)`, of `gamma`, or of what
+    /// competing causes add.
     pub(crate) fn truth(&self, name: &str) -> Option<TimeFunction> {
         let design = self.simulator.design();
         let covariate = design.covariates.iter().find(|covariate| covariate.name == name);
@@ -118,6 +125,7 @@ impl Study {
             .map(|covariate| covariate.effect.clone())
             .or(group.map(|group| TimeFunction::Constant(group.sd)))
             .or((name == "gamma").then_some(TimeFunction::Constant(design.gamma)))
+            .or_else(|| self.truths.get(name).cloned())
     }
 
     fn replicate(&self, job: Job) -> Result<Replication, Error> {
@@ -144,25 +152,13 @@ impl Study {
         if let Some(intervals) = model.exit_quantiles {
             options.cuts = Some(Self::exit_quantiles(&cohort.observations, intervals)?);
         }
+        if formula.has_states() {
+            let data = StateData::new(table, formula, &options)?;
+            return self.outcome_of_causes(&StateFit::new(&data, &options, &())?);
+        }
         let fit = Fit::new(&prepare(table, formula, &options.data)?, formula, &options, &())?;
         let posterior = fit.posterior();
-        let mut terms = Vec::new();
-        for (j, name) in fit.names().into_iter().enumerate() {
-            let Some(truth) = self.truth(&name) else { continue };
-            let (effect, grid) =
-                (posterior.structure().spec.effect(j), &posterior.structure().grid);
-            let is_curve =
-                effect != Effect::Constant || !matches!(truth, TimeFunction::Constant(_));
-            let times = if is_curve { self.curve_times() } else { vec![0.0] };
-            let summaries =
-                times.iter().map(|&time| posterior.coefficient_summary(j, grid.interval_of(time)));
-            let pieces = (effect == Effect::Dynamic).then(|| posterior.jumps(j).pieces);
-            terms.push(Term::new(
-                name,
-                summaries,
-                pieces.map(|pieces| pieces.iter().all(|&p| p <= pieces[0])),
-            ));
-        }
+        let mut terms = self.coefficient_terms(fit.names().into_iter(), posterior);
         for (term, group) in fit.coding().groups().iter().enumerate() {
             let name = format!("sd({})", group.name);
             if let Some(column) = posterior.column_of(Parameter::GroupSd(term, 0))
@@ -179,13 +175,33 @@ impl Study {
                 None,
             ));
         }
-        let lpml = fit.criteria().map(|criteria| criteria.lpml);
-        let numbers = terms.iter().flat_map(|term| term.estimates.as_flattened()).chain(&lpml);
-        require(
-            numbers.into_iter().all(|number| number.is_finite()),
-            "an estimate is not a finite number",
-        )?;
-        Ok(Outcome { converged: fit.converged(), lpml, terms })
+        Outcome::new(fit.converged(), fit.criteria(), terms)
+    }
+
+    /// The estimates of those coefficients, named in order, whose truth is known.
+    pub(crate) fn coefficient_terms(
+        &self,
+        names: impl Iterator<Item = String>,
+        posterior: &Posterior,
+    ) -> Vec<Term> {
+        let mut terms = Vec::new();
+        for (j, name) in names.enumerate() {
+            let Some(truth) = self.truth(&name) else { continue };
+            let (effect, grid) =
+                (posterior.structure().spec.effect(j), &posterior.structure().grid);
+            let is_curve =
+                effect != Effect::Constant || !matches!(truth, TimeFunction::Constant(_));
+            let times = if is_curve { self.curve_times() } else { vec![0.0] };
+            let summaries =
+                times.iter().map(|&time| posterior.coefficient_summary(j, grid.interval_of(time)));
+            let pieces = (effect == Effect::Dynamic).then(|| posterior.jumps(j).pieces);
+            terms.push(Term::new(
+                name,
+                summaries,
+                pieces.map(|pieces| pieces.iter().all(|&p| p <= pieces[0])),
+            ));
+        }
+        terms
     }
 
     /// Cuts at the quantiles `k / intervals` of the rows' last finite times, by R's default rule.
@@ -198,8 +214,24 @@ impl Study {
     }
 }
 
+impl Outcome {
+    pub(crate) fn new(
+        converged: bool,
+        criteria: Option<&Criteria>,
+        terms: Vec<Term>,
+    ) -> Result<Self, Error> {
+        let lpml = criteria.map(|criteria| criteria.lpml);
+        let numbers = terms.iter().flat_map(|term| term.estimates.as_flattened()).chain(&lpml);
+        require(
+            numbers.into_iter().all(|number| number.is_finite()),
+            "an estimate is not a finite number",
+        )?;
+        Ok(Self { converged, lpml, terms })
+    }
+}
+
 impl Term {
-    fn new<'a>(
+    pub(crate) fn new<'a>(
         name: String,
         summaries: impl Iterator<Item = &'a Summary>,
         favours_constant: Option<bool>,
@@ -219,9 +251,12 @@ fn read_model(
     let names = names.chain(design.groups.iter().map(|g| format!("(1 | {})", quote_name(&g.name))));
     let every_covariate =
         || ["1".to_string()].into_iter().chain(names).collect::<Vec<_>>().join(" + ");
+    let response = match design.competing.is_empty() {
+        true => Cohort::RESPONSE.into(),
+        false => Cohort::RESPONSE.replace(')', &format!(", cause={CAUSE})")),
+    };
     let formula = Formula::parse(&format!(
-        "{} ~ {}",
-        Cohort::RESPONSE,
+        "{response} ~ {}",
         model.terms.clone().unwrap_or_else(every_covariate)
     ))?;
     let mut given = model.options.clone();
@@ -234,10 +269,11 @@ fn read_model(
         options.cuts = Grid::new(cuts.collect()).ok();
     }
     options.validate()?;
-    for column in options.data.columns(&formula) {
+    for column in StateData::columns(&formula, &options)?.iter().map(String::as_str) {
         let is_known = ["entry", "left", "right"].contains(&column)
             || design.covariates.iter().any(|c| c.name == column)
-            || design.groups.iter().any(|group| group.name == column);
+            || design.groups.iter().any(|group| group.name == column)
+            || (formula.has_states() && column == CAUSE);
         require(is_known, format!("the design has no covariate `{column}`"))?;
     }
     Ok((model.clone(), formula, options))

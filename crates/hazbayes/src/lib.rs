@@ -96,7 +96,8 @@ pub use saved::FORMAT_VERSION;
 pub use sensitivity::Sensitivity;
 pub use settings::{Setting, Settings};
 pub use states::{
-    StateData, StateFit, StateSummary, Transition, TransitionOption, TransitionSummary, fit_states,
+    StateData, StateFit, StateModel, StateSummary, Transition, TransitionOption, TransitionSummary,
+    fit_states,
 };
 pub use summary::{
     Baseline, Coefficient, Correlation, Curve, FitSummary, GammaSummary, GroupSummary, Interval,

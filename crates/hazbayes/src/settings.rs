@@ -81,9 +81,7 @@ pub trait Settings: Default + 'static {
             let repeats = Self::ALL.iter().find(is_named).is_some_and(Setting::repeats);
             let texts = match &value {
                 Value::Null => Vec::new(),
-                Value::Object(pairs) => {
-                    pairs.iter().map(|(key, value)| format!("{key}={}", text(value))).collect()
-                }
+                Value::Object(pairs) => spelt(pairs, ": "),
                 Value::Array(items) if repeats => items.iter().map(text).collect(),
                 _ => vec![text(&value)],
             };
@@ -114,6 +112,17 @@ macro_rules! settings {
     };
 }
 pub(crate) use settings;
+
+/// `NAME=VALUE` for each pair. The pairs of an object within follow its name and `joint`.
+fn spelt(pairs: &serde_json::Map<String, Value>, joint: &str) -> Vec<String> {
+    let spell = |(key, value): (&String, &Value)| match value {
+        Value::Object(inner) => {
+            spelt(inner, "=").iter().map(|pair| format!("{key}{joint}{pair}")).collect()
+        }
+        _ => vec![format!("{key}={}", text(value))],
+    };
+    pairs.iter().flat_map(spell).collect()
+}
 
 fn text(value: &Value) -> String {
     match value {

@@ -42,7 +42,7 @@ fn means(predictions: &Value, state: Option<&str>) -> Vec<f64> {
 #[test]
 fn mgus2_matches_r_survival() {
     let folder = Folder::new();
-    for ties in ["exact", "auto"].into_iter().take(1) {
+    for ties in ["exact", "grouped"] {
         let fit = folder.json(&format!("{MGUS} age + sex + mspike' --ties {ties} --out m.fit"));
         let coxph = [
             ("(start)", "pcm", "age", 0.01635, 0.00837),
@@ -195,7 +195,7 @@ fn a_state_that_is_entered_again_has_the_closed_form() {
     folder.write("d.csv", csv("id,x,a,t,was,is", rows));
     let run =
         "fit d.csv --formula 'Surv(a, t, is, type=mstate) ~ x' --id id --from was --intervals 1";
-    for effect in ["none"] {
+    for effect in ["none", "auto"] {
         let fit = folder.json(&format!("{run} --subject-effect {effect} --out d.fit"));
         let ill = &fit["coefficients"][0];
         assert_eq!((&ill["from"], &ill["to"]), (&"well".into(), &"ill".into()));
@@ -235,7 +235,7 @@ fn a_covariate_path_joins_two_predictions() {
 fn terms_priors_and_hypotheses_can_be_one_transitions() {
     let folder = Folder::new();
     let own = "--transition 'relapse: terms=. - age' \
-               --transition 'relapse -> death: coef-bounds=age=0.6,2'";
+               --transition 'relapse -> death: prior=age=normal(1,0.0001)'";
     let fit =
         folder.json(&format!("{REMISSION} {SHORT} {own} --hypothesis 'age > 0.5' --out a.fit"));
     let names = |t: usize| items(&fit["transitions"][t]["coefficients"]).len();
@@ -290,5 +290,29 @@ fn what_is_not_a_risk_is_not_offered_and_a_damaged_file_is_refused() {
         changed[place] ^= 1;
         folder.write("changed.fit", changed);
         folder.refuses("summary changed.fit", "changed.fit");
+    }
+}
+
+/// With a group effect in every transition, a new level is the average of the fitted ones.
+#[test]
+fn new_levels_are_averaged_over_in_every_transition() {
+    let (folder, mut rng, mut rows) = (Folder::new(), stream(1, &[]), Vec::new());
+    for centre in 0..150 {
+        let rates = [(); 2].map(|()| (1.2 * normal(&mut rng)).exp());
+        for _ in 0..8 {
+            let [a, b] = rates.map(|rate| exponential(&mut rng) / rate);
+            rows.push(format!("c{centre},{},{}", a.min(b), if a < b { 1 } else { 2 }));
+        }
+    }
+    folder.write("d.csv", csv("centre,t,cause", rows));
+    let formula = "Surv(t, cause, type=mstate) ~ (1 | centre)";
+    folder.text(&format!(
+        "fit d.csv --formula '{formula}' --intervals 1 --out d.fit --report d.html"
+    ));
+    let known = folder.json("predict d.fit --data d.csv --standardise --times 1");
+    let new = folder.json("predict d.fit --times 1");
+    for (new, known) in items(&new["predictions"]).iter().zip(means(&known, None)) {
+        let sd = (number(&new["upper"]) - number(&new["lower"])) / 3.92;
+        assert_within(number(&new["mean"]), known, sd);
     }
 }

@@ -5,6 +5,7 @@
 //! first, prior scales included, and the `all` constraint keeps the prior's support free of the
 //! outcomes.
 
+mod causes;
 mod prior;
 mod setting;
 
@@ -40,6 +41,8 @@ pub enum Family {
     Curve(Effect),
     /// Both effects are dynamic, and the default baseline has its own jumps.
     Jumps,
+    /// Two causes: one whose first effect is of this kind, and one with constant effects at γ = ½.
+    Competing(Effect),
 }
 
 /// A mistake made on purpose, to show that the check can fail.
@@ -49,6 +52,8 @@ pub enum Fault {
     NoTruncation,
     /// Lowers the shape of a gamma baseline prior by 1, which drops the Jacobian of `ln λ`.
     NoJacobian,
+    /// Fits each competing cause alone, with the other's events censored.
+    NoRivals,
 }
 
 /// One combination to calibrate.
@@ -104,22 +109,37 @@ impl Calibration {
         seed: u64,
         monitor: &dyn Monitor,
     ) -> Result<(Vec<Ranks>, usize), Error> {
-        let setting = Setting::new(self.scheme, self.spec(), &mut stream(seed, &[]))?;
+        let families = match self.family {
+            Family::Competing(effect) => causes::families(effect).to_vec(),
+            family => vec![family],
+        };
+        let setting = |family| {
+            Setting::new(self.scheme, Self { family, ..*self }.spec(), &mut stream(seed, &[]))
+        };
+        let settings = families.into_iter().map(setting).collect::<Result<Vec<_>, _>>()?;
         let done = AtomicUsize::new(0);
         let simulate = |simulation: usize| {
-            let ranks = self.simulate(&setting, derive_seed(seed, &[simulation as u64]));
+            let seed = derive_seed(seed, &[simulation as u64]);
+            let ranks = match &settings[..] {
+                [setting] => self.simulate(setting, seed),
+                _ => self.simulate_causes(&settings, seed),
+            };
             monitor
                 .progress(Progress { done: done.fetch_add(1, Relaxed) + 1, planned: simulations });
             ranks
         };
         let all: Vec<(Vec<f64>, bool)> =
             (0..simulations).into_par_iter().map(simulate).collect::<Result<_, _>>()?;
-        let names =
-            setting.structure.parameters().into_iter().map(|parameter| format!("{parameter:?}"));
-        let ranks = names.chain(["LogLikelihood".into()]).enumerate().map(|(column, name)| Ranks {
-            name,
-            values: all.iter().map(|simulation| simulation.0[column]).collect(),
+        let names = settings.iter().zip(["", "Rival"]).flat_map(|(setting, cause)| {
+            setting.structure.parameters().into_iter().map(move |own| format!("{cause}{own:?}"))
         });
+        let ranks = names
+            .chain((settings.len() == 1).then(|| "LogLikelihood".into()))
+            .enumerate()
+            .map(|(column, name)| Ranks {
+                name,
+                values: all.iter().map(|simulation| simulation.0[column]).collect(),
+            });
         Ok((ranks.collect(), all.iter().filter(|simulation| !simulation.1).count()))
     }
 
@@ -135,7 +155,7 @@ impl Calibration {
         }
         let (gamma, effects) = match self.family {
             Family::BoxCox(gamma) => (gamma, Vec::new()),
-            Family::Curve(effect) => (Power::default(), vec![effect]),
+            Family::Curve(effect) | Family::Competing(effect) => (Power::default(), vec![effect]),
             Family::Jumps => (Power::default(), vec![Effect::Dynamic; 2]),
         };
         ModelSpec { gamma, effects, constraint: Constraint::All, priors, ..ModelSpec::default() }

@@ -90,24 +90,28 @@ impl Setting {
 
     /// Draws each event time given survival to entry, and observes it.
     pub(super) fn simulate(&self, truth: &Posterior, rng: &mut Rng) -> Result<Dataset, Error> {
-        let grid = &self.structure.grid;
-        let row = |(i, Plan { entry, visits, is_watched }): (usize, &Plan)| {
-            let in_interval = |k: usize| {
-                let time = entry.max(grid.start(k))
-                    + exponential(rng) / log_hazard(truth, 0, &self.template, i, k).exp();
-                (time <= grid.end(k)).then_some(time)
-            };
-            let time = (grid.interval_of(*entry)..grid.intervals())
-                .find_map(in_interval)
-                .unwrap_or(f64::INFINITY);
-            let seen = visits.iter().rfind(|&&visit| visit < time).unwrap_or(entry);
-            match visits.iter().find(|&&visit| time <= visit) {
-                Some(_) if *is_watched => Observation::followed(*entry, time, true),
-                found => Observation::interval(*entry, *seen, *found.unwrap_or(&f64::INFINITY)),
-            }
+        let row = |row| self.observe(row, self.event_time(truth, row, rng));
+        Ok(self.with_rows((0..self.plans.len()).map(row).collect::<Result<_, _>>()?))
+    }
+
+    pub(super) fn event_time(&self, truth: &Posterior, row: usize, rng: &mut Rng) -> f64 {
+        let (grid, entry) = (&self.structure.grid, self.plans[row].entry);
+        let in_interval = |k: usize| {
+            let time = entry.max(grid.start(k))
+                + exponential(rng) / log_hazard(truth, 0, &self.template, row, k).exp();
+            (time <= grid.end(k)).then_some(time)
         };
-        let rows = self.plans.iter().enumerate().map(row).collect::<Result<_, _>>();
-        Ok(self.with_rows(rows.map_err(|error| Error::Invalid(error.to_string()))?))
+        (grid.interval_of(entry)..grid.intervals()).find_map(in_interval).unwrap_or(f64::INFINITY)
+    }
+
+    pub(super) fn observe(&self, row: usize, time: f64) -> Result<Observation, Error> {
+        let Plan { entry, visits, is_watched } = &self.plans[row];
+        let seen = visits.iter().rfind(|&&visit| visit < time).unwrap_or(entry);
+        let observation = match visits.iter().find(|&&visit| time <= visit) {
+            Some(_) if *is_watched => Observation::followed(*entry, time, true),
+            found => Observation::interval(*entry, *seen, *found.unwrap_or(&f64::INFINITY)),
+        };
+        observation.map_err(|error| Error::Invalid(error.to_string()))
     }
 
     pub(super) fn with_rows(&self, rows: Vec<Observation>) -> Dataset {

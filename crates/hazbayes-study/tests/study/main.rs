@@ -1,5 +1,6 @@
 //! Simulators against closed forms, and studies against themselves however they are run.
 
+mod causes;
 mod folder;
 mod simulate;
 

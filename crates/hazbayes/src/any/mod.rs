@@ -47,6 +47,14 @@ impl AnyData {
         })
     }
 
+    /// The data, or if they have several kinds of event, an error that says `what` needs one.
+    pub fn single(&self, what: &str) -> Result<&Prepared, Error> {
+        match self {
+            Self::Single((data, _)) => Ok(data),
+            Self::States(_) => Err(needs_one(what)),
+        }
+    }
+
     /// The table's rows, from 0, that are used.
     pub fn kept_rows(&self) -> &[usize] {
         match self {
@@ -140,6 +148,11 @@ impl AnyFit {
         self.labelled(Fit::names)
     }
 
+    /// Those of [`AnyFit::names`] that are columns of smooths, and mean nothing one by one.
+    pub fn smooth_columns(&self) -> Vec<String> {
+        self.labelled(|fit| fit.names().split_off(fit.plain_terms().count()))
+    }
+
     fn labelled(&self, names: fn(&Fit) -> Vec<String>) -> Vec<String> {
         let Self::States(fit) = self else { return names(&self.parts()[0]) };
         let own = |(label, own): (String, &Fit)| {
@@ -152,9 +165,7 @@ impl AnyFit {
     pub fn single(&self, what: &str) -> Result<&Fit, Error> {
         match self {
             Self::Single(fit) => Ok(fit),
-            Self::States(_) => {
-                Err(Error::invalid(format!("{what} needs a fit with one kind of event")))
-            }
+            Self::States(_) => Err(needs_one(what)),
         }
     }
 
@@ -180,6 +191,10 @@ impl AnyFit {
 
     /// The criteria, or an error that calls this fit `name` and says how to get them.
     pub fn require_criteria(&self, name: &str) -> Result<&Criteria, Error> {
+        Error::unless(
+            !matches!(self, Self::States(fit) if !fit.can_have_criteria()),
+            format!("{name} has matched sets or adjusted intervals, and so no criteria"),
+        )?;
         self.criteria().map_or_else(|| self.parts()[0].require_criteria(name), Ok)
     }
 
@@ -344,6 +359,10 @@ impl AnyFit {
     pub fn read_options(&self, options: crate::ReadOptions) -> crate::ReadOptions {
         self.parts().iter().fold(options, |options, fit| fit.read_options(options))
     }
+}
+
+fn needs_one(what: &str) -> Error {
+    Error::invalid(format!("{what} needs a fit with one kind of event"))
 }
 
 fn other_data() -> Error {

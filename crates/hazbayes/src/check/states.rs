@@ -15,7 +15,7 @@ use super::{Agreement, CheckOptions, Checks, Obstacle, Sample, data, horizons};
 use crate::cohort::Cohort;
 use crate::format::{fixed, inert, interval_name, plain, printable, wrapped};
 use crate::report::observed::steady_start;
-use crate::states::{distinct, fingerprint, gather};
+use crate::states::{distinct, fingerprint, gather, merged_notes};
 use crate::summary::tables_text;
 use crate::{Error, Plot, PredictOptions, Report, Results, StateFit, with_threads};
 
@@ -118,11 +118,9 @@ impl StateFit {
                 let [from, to] = [transition.from, transition.to].map(|s| self.states()[s].clone());
                 transitions.push(TransitionChecks { from, to, checks });
             }
-            for own in &transitions {
-                notes.extend(
-                    own.checks.notes.iter().map(|note| format!("In {}: {note}", own.label())),
-                );
-            }
+            notes.extend(merged_notes(
+                transitions.iter().map(|own| (own.label(), &own.checks.notes[..])),
+            ));
             let parts = transitions.iter().map(|own| ([&own.from, &own.to], &own.checks));
             let mut checks = StateChecks {
                 formula: self.formula().to_string(),

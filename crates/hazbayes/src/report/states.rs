@@ -93,7 +93,7 @@ impl<'a> StateReport<'a> {
 
     /// The whole report, as one HTML page that works offline.
     pub fn to_html(&self) -> Result<String, Error> {
-        let mut page = Page::new(&self.summary.title).subtitle(&self.summary.formula);
+        let mut page = Page::new(&self.summary.model.title).subtitle(&self.summary.formula);
         let section_of = |name: &str| match KINDS.iter().find(|kind| kind.name == name) {
             Some(kind) if name != OBSERVED => {
                 if name == "hazard" {
@@ -123,7 +123,7 @@ impl<'a> StateReport<'a> {
 
     /// The summary alone, as unstyled HTML for a notebook.
     pub fn summary_html(&self) -> String {
-        self.summary_sections(&self.summary.title).iter().map(Section::to_html).collect()
+        self.summary_sections(&self.summary.model.title).iter().map(Section::to_html).collect()
     }
 
     /// What was done, worded for the methods section of a paper.

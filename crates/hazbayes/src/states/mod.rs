@@ -17,8 +17,8 @@ use hazbayes_data::{Account, Formula, Table};
 use hazbayes_models::{Criteria, Posterior};
 pub(crate) use saved::MAGIC;
 use serde::{Deserialize, Serialize};
-pub(crate) use summary::gather;
-pub use summary::{StateSummary, TransitionSummary};
+pub use summary::{StateModel, StateSummary, TransitionSummary};
+pub(crate) use summary::{gather, merged_notes};
 
 use crate::{Error, Fit, FitOptions, NamedDraws, Results, SummaryOptions, hypothesis};
 

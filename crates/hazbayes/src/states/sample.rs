@@ -5,7 +5,10 @@ use std::sync::Mutex;
 
 use hazbayes_data::{Dataset, Observation, Prepared, Ties};
 use hazbayes_mcmc::{Monitor, Progress, derive_seed};
-use hazbayes_models::{Criteria, Model, competing_criteria, criteria_monitored, sample_competing};
+use hazbayes_models::{
+    Criteria, Model, Posterior, competing_criteria, conditions_on_strata, criteria_monitored,
+    sample_competing,
+};
 use rayon::prelude::*;
 
 use super::data::own_model;
@@ -45,9 +48,13 @@ impl StateFit {
         })
     }
 
-    /// This fit with its criteria, computed from the data that it was fitted to.
+    /// This fit with its criteria, computed from the data that it was fitted to. With matched sets
+    /// or adjusted intervals it has none.
     pub fn with_criteria(mut self, data: &StateData, monitor: &dyn Monitor) -> Result<Self, Error> {
         self.require_own(data)?;
+        if !self.can_have_criteria() {
+            return Ok(self);
+        }
         let (stays, mut parts) = (&data.stays, Vec::new());
         let subject_of =
             |data: &Dataset, row: usize| data.subjects().map_or(row, |s| s[row] as usize);
@@ -75,6 +82,13 @@ impl StateFit {
         let subjects = stays.account.subjects.unwrap_or(stays.account.rows);
         self.record.criteria = Some(Criteria::of_independent(&parts, subjects));
         Ok(self)
+    }
+
+    pub(crate) fn can_have_criteria(&self) -> bool {
+        let is_plain = |fit: &Fit| {
+            fit.account().adjustment.is_none() && !fit.posterior.structure().conditional
+        };
+        self.fits.iter().all(is_plain)
     }
 
     pub(crate) fn require_own(&self, data: &StateData) -> Result<(), Error> {
@@ -135,30 +149,20 @@ impl<'a> Job<'a> {
         let (leaving, recorded) = (self.data.leaving(state), self.data.exits(state));
         // Grouping depends on events of every kind, so it is settled before they are told apart.
         let asked = self.options[leaving[0]].ties;
-        let (exits, rounding) = ties::read(&recorded, asked);
-        let prepare = |&t: &usize| match (&self.data.transitions[t].prepared, rounding) {
-            (prepared, None) => Cow::Borrowed(prepared),
-            (prepared, Some(_)) => {
-                let dataset = self.data.observed(t, &exits, 1.0);
+        let (exits, rounding) = ties::read(&recorded, self.reading(&leaving, &recorded)?);
+        let joint = match is_joint(&leaving, &exits) {
+            true => self.sample_jointly(&leaving, &exits)?,
+            false => vec![None; leaving.len()],
+        };
+        // What is worked out from one cause's rows alone takes the others to strike midway.
+        let prepare = |&t: &usize| match &self.data.transitions[t].prepared {
+            prepared if rounding.is_none() && joint[0].is_none() => Cow::Borrowed(prepared),
+            prepared => {
+                let dataset = self.data.observed(t, &exits, 0.5);
                 Cow::Owned(Prepared { dataset, ..prepared.clone() })
             }
         };
         let prepared: Vec<Cow<Prepared>> = leaving.iter().map(prepare).collect();
-        let mut joint = vec![None; leaving.len()];
-        if is_joint(&leaving, &exits) {
-            let ranked = self.order.iter().filter_map(|t| leaving.binary_search(t).ok());
-            let ranked: Vec<usize> = ranked.collect();
-            let model = |&cause: &usize| -> Result<Model, Error> {
-                let (transition, data) = (leaving[cause], &prepared[cause]);
-                let model = self.options[transition].model(data, &data.dataset);
-                model.map_err(|error| self.about(transition, error))
-            };
-            let models = ranked.iter().map(model).collect::<Result<Vec<_>, _>>()?;
-            let first = leaving[ranked[0]];
-            let sampling = &self.options[first].sampling;
-            let posteriors = sample_competing(&models, sampling, &Part(self, first))?;
-            ranked.into_iter().zip(posteriors).for_each(|(cause, own)| joint[cause] = Some(own));
-        }
         let fit = |((&t, data), posterior): ((&usize, &Cow<Prepared>), Option<_>)| {
             let options = FitOptions { ties: Ties::Exact, ..self.options[t].clone() };
             let formula = &self.data.transitions[t].formula;
@@ -170,6 +174,47 @@ impl<'a> Job<'a> {
             Ok(fit)
         };
         leaving.par_iter().zip(&prepared).zip(joint).map(fit).collect()
+    }
+
+    /// How to read the times at which a state is left.
+    fn reading(&self, leaving: &[usize], recorded: &Dataset) -> Result<Ties, Error> {
+        let mut ties = self.options[leaving[0]].ties;
+        for &t in leaving {
+            let data = &self.data.transitions[t].prepared;
+            Error::unless(
+                data.account.adjustment.is_none() || !is_joint(leaving, recorded),
+                "cluster() and sampling weights cannot adjust causes that are seen between \
+                 visits; for clusters, write (1 | g) instead",
+            )?;
+            let spec = self.options[t].spec(data).map_err(|error| self.about(t, error))?;
+            // Matched sets have Efron's rule for their ties.
+            if ties == Ties::Auto && conditions_on_strata(&data.dataset, &spec) {
+                ties = Ties::Exact;
+            }
+        }
+        Ok(ties)
+    }
+
+    /// The posterior of each transition out of a state, when their likelihood does not factorise.
+    fn sample_jointly(
+        &self,
+        leaving: &[usize],
+        exits: &Dataset,
+    ) -> Result<Vec<Option<Posterior>>, Error> {
+        let ranked: Vec<usize> =
+            self.order.iter().copied().filter(|t| leaving.contains(t)).collect();
+        let observed: Vec<_> = ranked.iter().map(|&t| self.data.observed(t, exits, 1.0)).collect();
+        let model = |(&t, dataset): (&usize, _)| {
+            let model = self.options[t].model(&self.data.transitions[t].prepared, dataset);
+            model.map_err(|error| self.about(t, error))
+        };
+        let models: Vec<Model> =
+            ranked.iter().zip(&observed).map(model).collect::<Result<_, _>>()?;
+        let (sampling, monitor) = (&self.options[ranked[0]].sampling, Part(self, ranked[0]));
+        let mut all: Vec<_> =
+            ranked.iter().zip(sample_competing(&models, sampling, &monitor)?).collect();
+        all.sort_by_key(|(transition, _)| **transition);
+        Ok(all.into_iter().map(|(_, posterior)| Some(posterior)).collect())
     }
 
     fn about(&self, transition: usize, error: Error) -> Error {

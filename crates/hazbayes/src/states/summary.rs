@@ -12,7 +12,8 @@ use crate::summary::{counts, criteria_table, facts_text, pareto_note, tables_tex
 use crate::{FitSummary, Results};
 
 /// The lists of a transition's summary that the whole summary gathers.
-const GATHERED: [&str; 5] = ["coefficients", "curves", "groups", "smooths", "hypotheses"];
+const GATHERED: [&str; 6] =
+    ["coefficients", "curves", "groups", "smooths", "hypotheses", "prior_sensitivity"];
 /// A transition with fewer events than this, or than this many for each coefficient, gets a note.
 const FEW_EVENTS: f64 = 10.0;
 const FEW_FOR_A_COEFFICIENT: f64 = 3.0;
@@ -20,8 +21,6 @@ const FEW_FOR_A_COEFFICIENT: f64 = 3.0;
 /// A multi-state fit's summary. See [`Results`] for its text and JSON.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct StateSummary {
-    /// What kind of model it is, in words.
-    pub title: String,
     /// The formula.
     pub formula: String,
     /// The states. The first is the one in which most subjects start.
@@ -52,8 +51,23 @@ pub struct StateSummary {
     pub criteria: Option<Criteria>,
     /// What was read, in detail.
     pub data: Account,
+    /// What the transitions' models and draws have in common.
+    pub model: StateModel,
     /// What the user should know.
     pub notes: Vec<String>,
+}
+
+/// What a [`StateSummary`] says of the whole model.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct StateModel {
+    /// What kind of model it is, in words.
+    pub title: String,
+    /// γ, if it is fixed at one value in every transition.
+    pub fixed_gamma: Option<f64>,
+    /// The number of chains.
+    pub chains: usize,
+    /// The draws of each chain that every transition has.
+    pub draws: usize,
 }
 
 /// One transition in a [`StateSummary`].
@@ -102,8 +116,12 @@ impl StateFit {
         let all: Vec<_> = self.transitions().iter().zip(&self.fits).map(summarise).collect();
         let are_competing = all.iter().all(|own| own.from == all[0].from);
         let is_grouped = all.iter().any(|own| own.fit.ties == Ties::Grouped);
+        let title = if are_competing { "Competing risks model" } else { "Multi-state model" };
+        let ([chains, draws], gamma) = (self.draws_shape(), all[0].fit.model.fixed_gamma);
+        let fixed_gamma =
+            gamma.filter(|_| all.iter().all(|own| own.fit.model.fixed_gamma == gamma));
         StateSummary {
-            title: if are_competing { "Competing risks model" } else { "Multi-state model" }.into(),
+            model: StateModel { title: title.into(), fixed_gamma, chains, draws },
             formula: record.formula.to_string(),
             states: record.states.clone(),
             censored: record.censored.clone(),
@@ -149,10 +167,7 @@ impl StateFit {
                     .push(format!("{label} has only {events}, so the prior drives its estimates."));
             }
         }
-        for note in distinct(all.iter().flat_map(|own| &own.fit.notes)) {
-            let concerned = all.iter().filter(|own| own.fit.notes.contains(note));
-            notes.push(format!("In {}: {note}", listed(concerned.map(TransitionSummary::label))));
-        }
+        notes.extend(merged_notes(all.iter().map(|own| (own.label(), &own.fit.notes[..]))));
         if all.len() > 1 && all.iter().any(|own| own.fit.data.adjustment.is_some()) {
             notes.push(
                 "Each transition's intervals are adjusted by themselves. Predictions take the \
@@ -165,6 +180,17 @@ impl StateFit {
     }
 }
 
+/// Each of the transitions' notes once, after the names of those that have it.
+pub(crate) fn merged_notes<'a>(
+    parts: impl Iterator<Item = (String, &'a [String])> + Clone,
+) -> Vec<String> {
+    let merge = |note: &String| {
+        let concerned = parts.clone().filter(|(_, notes)| notes.contains(note));
+        format!("In {}: {note}", listed(concerned.map(|(label, _)| label)))
+    };
+    distinct(parts.clone().flat_map(|(_, notes)| notes)).into_iter().map(merge).collect()
+}
+
 fn verdict(all: &[TransitionSummary]) -> String {
     let failing = all.iter().filter(|own| !own.fit.converged);
     let failing: Vec<_> =
@@ -173,6 +199,7 @@ fn verdict(all: &[TransitionSummary]) -> String {
 }
 
 /// Joins the transitions' lists of these names, and marks each item with its `from` and `to`.
+/// A curve also gets its transition's `cuts`.
 pub(crate) fn gather<'a, T: Serialize + 'a>(
     parts: impl Iterator<Item = ([&'a String; 2], &'a T)>,
     keys: &[&str],
@@ -184,6 +211,9 @@ pub(crate) fn gather<'a, T: Serialize + 'a>(
             let Value::Array(mut items) = part[key].take() else { continue };
             for item in &mut items {
                 (item["from"], item["to"]) = (from.clone().into(), to.clone().into());
+                if key == "curves" {
+                    item["cuts"] = part["cuts"].clone();
+                }
             }
             let list = gathered.entry(key).or_insert(Value::Array(Vec::new()));
             list.as_array_mut().expect("it is an array").extend(items);
@@ -217,7 +247,7 @@ impl StateSummary {
 
 impl Results for StateSummary {
     fn to_text(&self) -> String {
-        let mut text = format!("{}\n\nTransitions\n{}\n\n", self.title, self.table());
+        let mut text = format!("{}\n\nTransitions\n{}\n\n", self.model.title, self.table());
         text += &facts_text(self.overview());
         for own in &self.transitions {
             text += &format!("\n== {} ==\n\n", printable(&own.label()));
