@@ -22,7 +22,11 @@ impl Fit {
 
     /// The table as the fit read it, if it is the one that was fitted.
     pub(crate) fn own_data(&self, table: &Table) -> Option<Prepared> {
-        if table.rows() < self.account().rows || !has_columns(table, self.data_columns()) {
+        let account = self.account();
+        let left_out =
+            account.subset.as_ref().map_or(0, |subset| subset.excluded + subset.undecided);
+        let sizes = [account.rows, account.rows + account.dropped_rows() + left_out];
+        if !sizes.contains(&table.rows()) || !has_columns(table, self.data_columns()) {
             return None;
         }
         let data = prepare(table, self.formula(), &self.record.reading.options).ok()?;

@@ -6,6 +6,7 @@
 use std::f64::consts::LN_2;
 
 use hazbayes_mcmc::mean_and_variance;
+use hazbayes_models::CoefficientPrior;
 use serde::Serialize;
 
 use crate::Fit;
@@ -38,7 +39,9 @@ impl Fit {
         let log_prior = posterior.coefficient_log_prior();
         let centre = mean_and_variance(&log_prior).0;
         let measure = |(j, name): (usize, String)| {
-            spec.coefficient_prior(j)?;
+            // A horseshoe is meant to drive estimates, and its local scales are not kept.
+            spec.coefficient_prior(j)
+                .filter(|p| !matches!(p, CoefficientPrior::Horseshoe { .. }))?;
             let summary = posterior.coefficient_summary(j, 0);
             let rate_of = |f: fn(f64) -> f64| {
                 let pairs = posterior.coefficient(j, 0).iter().zip(&log_prior);

@@ -185,3 +185,49 @@ fn measures_that_a_design_does_not_allow_are_named() {
     assert_within(number(&paths["concordance"]["mean"]), 0.5998, 0.01);
     assert_within(number(&paths["concordance"]["sd"]), 0.0359, 0.002);
 }
+
+#[test]
+fn copies_within_a_cluster_add_no_evidence() {
+    let folder = Folder::new();
+    let checks = [1, 3].map(|copies| {
+        let rows = lives(3, 400).enumerate().flat_map(|(id, [x, w, life, _])| {
+            std::iter::repeat_n(format!("{id},{life},1,{x},{w}"), copies)
+        });
+        folder.write("a.csv", csv("g,time,event,x,w", rows));
+        folder.text(
+            "fit a.csv --formula 'Surv(time, event) ~ x + w + cluster(g)' --ties exact --out a.fit",
+        );
+        folder.json("check a.fit --data a.csv")
+    });
+    let both = |place: &str| checks.each_ref().map(|all| number(all.pointer(place).unwrap()));
+    // The two fits have different grids, so they agree only roughly.
+    for (place, tolerance) in [
+        ("/constant_effect/0/probability", 0.1),
+        ("/constant_effect/1/probability", 0.1),
+        ("/concordance/sd", 0.0005),
+    ] {
+        assert_within(both(place)[1], both(place)[0], tolerance);
+    }
+}
+
+#[test]
+fn new_levels_are_averaged_over_as_predictions_do() {
+    let folder = Folder::new();
+    let rows = |first: usize| {
+        let row = move |(i, [x, _, life, _]): (usize, [f64; 4])| {
+            format!("{},{},1,{x}", first + i % 10, life * (0.3 * (i % 10) as f64).exp())
+        };
+        csv("site,time,event,x", lives(4, 300).enumerate().map(row))
+    };
+    folder.write("known.csv", rows(0));
+    folder.write("new.csv", rows(100));
+    folder.text("fit known.csv --formula 'Surv(time, event) ~ x + (1 | site)' --out a.fit");
+    let [known, new] = ["known.csv", "new.csv"].map(|data| {
+        let checks = folder.json(&format!("check a.fit --data {data} --times 2"));
+        let average = folder.json(&format!("predict a.fit --data {data} --standardise --times 2"));
+        let predicted = number(&checks["calibration"][0]["predicted"]);
+        assert_within(predicted, number(&average["predictions"][0]["mean"]), 1e-9);
+        number(&checks["brier"][0]["mean"])
+    });
+    assert!(known < new - 0.01, "{known}, {new}");
+}

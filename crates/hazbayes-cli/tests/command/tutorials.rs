@@ -44,3 +44,8 @@ fn breast_cosmesis() {
 fn relapse_and_death() {
     follow(include_str!("../../../../docs/tutorial-remission.md"));
 }
+
+#[test]
+fn lung_cancer_trial() {
+    follow(include_str!("../../../../docs/tutorial-trial.md"));
+}

@@ -5,9 +5,11 @@
 //! another baseline or other constant effects do not set it off. It needs no refit.
 
 use hazbayes_data::Observation;
-use nalgebra::{DMatrix, DVector};
+use hazbayes_mcmc::{add_scaled, dot};
+use nalgebra::{DMatrix, DVector, DVectorView};
 use statrs::function::erf::erfc;
 
+use super::PERIODS;
 use super::expected::{Answers, period_of};
 use super::units::each_unit;
 use crate::cohort::Cohort;
@@ -18,6 +20,9 @@ const EVENTS_TO_STAND_ALONE: f64 = 30.0;
 const ROUNDS_WITH_BRACKETS: usize = 10;
 /// Added to each information's diagonal, as a share of it, for what the data cannot tell apart.
 const RIDGE: f64 = 1e-10;
+
+/// A value for each period, and 0 past the last.
+type ByPeriod = [f64; PERIODS];
 
 /// One covariate's test.
 pub(super) struct Trend {
@@ -37,18 +42,19 @@ pub(super) struct Periods<'a> {
     /// `exp(α)` for each block and period.
     factors: Vec<f64>,
     /// `g` in each period, about its mean.
-    trend: Vec<f64>,
+    trend: ByPeriod,
     /// What is taken from each covariate. Mostly zero ones stay as they are, to be skipped.
     centres: Vec<f64>,
 }
 
 /// One row's part in a test.
+#[derive(Default)]
 struct Part {
     block: usize,
-    observed: DVector<f64>,
-    expected: DVector<f64>,
+    observed: ByPeriod,
+    expected: ByPeriod,
     /// Observed less expected.
-    score: DVector<f64>,
+    score: ByPeriod,
     /// The covariates that are not zero once centred.
     covariates: Vec<(usize, f64)>,
 }
@@ -73,12 +79,13 @@ impl<'a> Periods<'a> {
         };
         let centres = cohort.covariates().iter().map(centre).collect();
         let factors = vec![1.0; blocks * periods];
-        let mut all = Self { cohort, answers, edges, blocks, factors, trend: Vec::new(), centres };
+        let mut all =
+            Self { cohort, answers, edges, blocks, factors, trend: [0.0; PERIODS], centres };
 
         let mut sums = Vec::new();
         for _ in 0..if all.has_brackets() { ROUNDS_WITH_BRACKETS } else { 1 } {
             sums = vec![[0.0; 2]; blocks * periods];
-            let mut part = all.blank();
+            let mut part = Part::default();
             for (row, weight) in data.weights().iter().enumerate() {
                 all.count(row, &mut part);
                 for (b, sum) in sums[part.block * periods..][..periods].iter_mut().enumerate() {
@@ -89,11 +96,11 @@ impl<'a> Periods<'a> {
                 *factor *= if *expected > 0.0 { observed / expected } else { 1.0 };
             }
         }
-        let mut passed = -0.5;
+        let (mut passed, total) = (-0.5, data.events());
         for b in 0..periods {
             let events: f64 = sums[b..].iter().step_by(periods).map(|sum| sum[0]).sum();
-            all.trend.push(passed + 0.5 * events / data.events());
-            passed += events / data.events();
+            all.trend[b] = passed + 0.5 * events / total;
+            passed += events / total;
         }
         all
     }
@@ -102,18 +109,13 @@ impl<'a> Periods<'a> {
         self.cohort.data.observations().iter().any(Observation::is_bracketed)
     }
 
-    fn blank(&self) -> Part {
-        let [observed, expected, score] = [(); 3].map(|()| DVector::zeros(self.edges.len() + 1));
-        Part { block: 0, observed, expected, score, covariates: Vec::new() }
-    }
-
     /// A bracketed event is a Poisson count that is known to be at least 1.
     fn count(&self, row: usize, part: &mut Part) {
         let periods = self.edges.len() + 1;
         part.block = self.cohort.strata()[row] as usize % self.blocks;
         let factors = &self.factors[part.block * periods..][..periods];
         let (survived, bracket) = (self.answers.survived(row), self.answers.in_bracket(row));
-        let within = hazbayes_mcmc::dot(factors, bracket);
+        let within = dot(factors, bracket);
         let (seen, chance) = (&self.cohort.data.observations()[row], -(-within).exp_m1());
         let own = (seen.has_event() && within == 0.0).then(|| period_of(self.edges, seen.right()));
         for b in 0..periods {
@@ -135,46 +137,54 @@ impl<'a> Periods<'a> {
     /// Each covariate's test. With brackets, a row's information is the square of its score, since
     /// the counts overstate what was seen.
     pub fn trends(&self) -> Vec<Trend> {
-        let (data, p, periods) = (self.cohort.data, self.centres.len(), self.trend.len());
-        let (g, has_brackets) = (DVector::from_column_slice(&self.trend), self.has_brackets());
+        let (data, p, g) = (self.cohort.data, self.centres.len(), &self.trend);
         let empty = Block {
-            score: DVector::zeros(periods),
-            information: DMatrix::zeros(periods, periods),
-            with_beta: DMatrix::zeros(periods, p),
-            with_theta: DMatrix::zeros(periods, p),
+            score: DVector::zeros(PERIODS),
+            information: DMatrix::zeros(PERIODS, PERIODS),
+            with_beta: DMatrix::zeros(PERIODS, p),
+            with_theta: DMatrix::zeros(PERIODS, p),
         };
         let mut blocks = vec![empty; self.blocks];
-        let [mut beta_score, mut theta_score, mut theta] = [(); 3].map(|()| DVector::zeros(p));
-        let (mut beta, mut cross) = (DMatrix::zeros(p, p), DMatrix::zeros(p, p));
-        let (mut part, mut level, mut slope) = (self.blank(), g.clone(), g.clone());
+        // For each covariate: the scores of β and θ, and the information of θ.
+        let mut sums = vec![[0.0; 3]; p];
+        // For each pair of covariates: the information between two β, and between a β and a θ.
+        let mut pairs = vec![[0.0; 2]; p * p];
+        let (mut part, has_brackets) = (Part::default(), self.has_brackets());
         for (row, &weight) in data.weights().iter().enumerate() {
             self.read(row, &mut part);
-            let (block, total, tilt) =
-                (&mut blocks[part.block], part.score.sum(), part.score.dot(&g));
-            block.score.axpy(weight, &part.score, 1.0);
+            let (block, score) = (&mut blocks[part.block], &part.score);
+            let (total, tilt) = (weight * score.iter().sum::<f64>(), weight * dot(score, g));
+            add_scaled(block.score.as_mut_slice(), weight, score);
             // `level` and `slope` are the row's information between α and a unit of β or of θ.
-            if has_brackets {
-                block.information.ger(weight, &part.score, &part.score, 1.0);
-                level.axpy(weight * total, &part.score, 0.0);
-                slope.axpy(weight * tilt, &part.score, 0.0);
+            let information = block.information.as_mut_slice().as_chunks_mut::<PERIODS>().0;
+            let (level, slope): (ByPeriod, ByPeriod) = if has_brackets {
+                information
+                    .iter_mut()
+                    .zip(score)
+                    .for_each(|(to, s)| add_scaled(to, weight * s, score));
+                (score.map(|s| total * s), score.map(|s| tilt * s))
             } else {
-                level.axpy(weight, &part.expected, 0.0);
-                slope.cmpy(1.0, &level, &g, 0.0);
-                (0..periods).for_each(|b| block.information[(b, b)] += level[b]);
-            }
-            let moments = [level.sum(), slope.sum(), slope.dot(&g)];
+                let level = part.expected.map(|expected| weight * expected);
+                (0..PERIODS).for_each(|b| information[b][b] += level[b]);
+                (level, std::array::from_fn(|b| level[b] * g[b]))
+            };
+            let moments = [level.iter().sum(), slope.iter().sum(), dot(&slope, g)];
+            let [with_beta, with_theta] = [&mut block.with_beta, &mut block.with_theta]
+                .map(|matrix| matrix.as_mut_slice().as_chunks_mut::<PERIODS>().0);
             for &(j, z) in &part.covariates {
-                block.with_beta.column_mut(j).axpy(z, &level, 1.0);
-                block.with_theta.column_mut(j).axpy(z, &slope, 1.0);
-                beta_score[j] += weight * total * z;
-                theta_score[j] += weight * tilt * z;
-                theta[j] += moments[2] * z * z;
+                add_scaled(&mut with_beta[j], z, &level);
+                add_scaled(&mut with_theta[j], z, &slope);
+                add_scaled(&mut sums[j], z, &[total, tilt, moments[2] * z]);
                 for &(i, other) in &part.covariates {
-                    beta[(i, j)] += moments[0] * z * other;
-                    cross[(i, j)] += moments[1] * z * other;
+                    let pair = &mut pairs[j * p + i];
+                    *pair = [pair[0] + moments[0] * z * other, pair[1] + moments[1] * z * other];
                 }
             }
         }
+        let [mut beta_score, mut theta_score, mut theta] =
+            [0, 1, 2].map(|kind| DVector::from_fn(p, |j, _| sums[j][kind]));
+        let [mut beta, mut cross] =
+            [0, 1].map(|kind| DMatrix::from_fn(p, p, |i, j| pairs[j * p + i][kind]));
 
         // α is eliminated block by block, which leaves its regressions in the block, and then β.
         let (beta_size, theta_size) = (beta.diagonal(), theta.clone());
@@ -211,16 +221,17 @@ impl<'a> Periods<'a> {
     fn sandwich(&self, blocks: &[Block], on_beta: &DMatrix<f64>) -> DVector<f64> {
         let (data, g) = (self.cohort.data, DVector::from_column_slice(&self.trend));
         let [mut variance, mut beta, mut theta] = [(); 3].map(|()| DVector::zeros(on_beta.nrows()));
-        let mut part = self.blank();
+        let mut part = Part::default();
         each_unit(data, |rows, copies| {
             beta.fill(0.0);
             theta.fill(0.0);
             for &row in rows {
                 self.read(row, &mut part);
                 let (block, weight) = (&blocks[part.block], data.weights()[row]);
-                beta.gemv_tr(-weight, &block.with_beta, &part.score, 1.0);
-                theta.gemv_tr(-weight, &block.with_theta, &part.score, 1.0);
-                let (total, tilt) = (weight * part.score.sum(), weight * part.score.dot(&g));
+                let score = DVectorView::from_slice(&part.score, PERIODS);
+                beta.gemv_tr(-weight, &block.with_beta, &score, 1.0);
+                theta.gemv_tr(-weight, &block.with_theta, &score, 1.0);
+                let (total, tilt) = (weight * score.sum(), weight * score.dot(&g));
                 for &(j, z) in &part.covariates {
                     beta[j] += total * z;
                     theta[j] += tilt * z;
@@ -235,7 +246,7 @@ impl<'a> Periods<'a> {
     /// In each period, how far one covariate's log hazard ratio lies above the fitted one, by a
     /// single Newton step, and the standard error of that.
     pub fn departures(&self, covariate: usize) -> Vec<(f64, f64)> {
-        let (periods, mut part) = (self.trend.len(), self.blank());
+        let (periods, mut part) = (self.edges.len() + 1, Part::default());
         let mut cells = vec![[0.0; 5]; self.blocks * periods];
         for (row, weight) in self.cohort.data.weights().iter().enumerate() {
             self.count(row, &mut part);
@@ -243,7 +254,7 @@ impl<'a> Periods<'a> {
             for (b, cell) in cells[part.block * periods..][..periods].iter_mut().enumerate() {
                 let (expected, score) = (part.expected[b], part.score[b]);
                 let terms = [expected, expected * z, expected * z * z, score, score * z];
-                hazbayes_mcmc::add_scaled(cell, *weight, &terms);
+                add_scaled(cell, *weight, &terms);
             }
         }
         let in_period = |b: usize| {
