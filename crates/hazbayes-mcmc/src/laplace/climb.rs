@@ -58,7 +58,7 @@ impl<'a, D: Gradient> Climb<'a, D> {
 
     /// Takes steps under one curvature, for as long as it serves. Returns the height gained, and
     /// the curvature factorised at the scales reached.
-    pub(super) fn ascend(&mut self, curvature: &Curvature) -> (f64, Gaussian) {
+    pub(super) fn ascend(&mut self, curvature: &Curvature, moves_scales: bool) -> (f64, Gaussian) {
         let layout = self.data.layout;
         let mut gaussian = Gaussian::new(curvature, layout, &self.point, self.jumps);
         let mut total = 0.0;
@@ -69,7 +69,7 @@ impl<'a, D: Gradient> Climb<'a, D> {
             if halvings > 0 {
                 peak = gaussian.centre(layout, &self.point, &self.balancing_gradient());
             }
-            let is_settled = self.move_scales(&gaussian, &peak);
+            let is_settled = !moves_scales || self.move_scales(&gaussian, &peak);
             total += gain;
             if halvings > 2 || (gain < 0.01 && is_settled) {
                 break;
@@ -137,6 +137,6 @@ impl<'a, D: Gradient> Climb<'a, D> {
             let precision = Precision::diagonal(own, Some(&prior.pattern));
             own.iter_mut().zip(precision.prior_diagonal()).for_each(|(sum, q)| *sum += tau * q);
         }
-        precisions.iter().map(|precision| precision.max(1e-4).sqrt().recip()).collect()
+        precisions.iter().map(|precision| precision.clamp(1e-4, 1e8).sqrt().recip()).collect()
     }
 }

@@ -6,6 +6,9 @@ use rayon::prelude::*;
 use super::{Block, Coupling, Layout};
 use crate::Gradient;
 
+/// Stands for the curvature of a coordinate that is held still.
+const HELD_CURVATURE: f64 = 1e12;
+
 /// The negative Hessian, less the zeros that a [`Layout`] promises.
 #[derive(Clone, Debug)]
 pub(super) struct Curvature {
@@ -33,14 +36,40 @@ enum Probe {
     Whole(usize),
 }
 
+/// How to take differences.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Differences {
+    /// The same as `Forward`, but dense blocks that have a prior are held still, and not measured.
+    Partial,
+    /// To one side, over a small part of a coordinate's width.
+    Forward,
+    /// To both sides, over most of its width. That costs twice as much, and averages over kinks.
+    Wide,
+}
+
 impl Curvature {
-    /// Differences over `steps`. Steps near the posterior's own width average over kinks.
+    /// `widths` are the coordinates' rough conditional standard deviations.
     pub(super) fn measure<D: Gradient + Clone + Sync>(
         density: &D,
         layout: &Layout,
-        point: &[f64],
-        steps: &[f64],
+        (point, widths): (&[f64], &[f64]),
+        how: Differences,
     ) -> Self {
+        let share = if how == Differences::Wide { 0.7 } else { 0.02 };
+        let steps: &[f64] = &widths.iter().map(|width| share * width.min(0.7)).collect::<Vec<_>>();
+        let mut at_point = vec![0.0; point.len()];
+        let is_forward =
+            how != Differences::Wide && density.clone().gradient(point, &mut at_point).is_finite();
+        let at_point = is_forward.then_some(at_point.as_slice());
+        let with_priors = layout
+            .blocks
+            .iter()
+            .filter(|block| block.coupling == Coupling::Dense && block.prior.is_some());
+        let held = with_priors
+            .filter(|_| how == Differences::Partial)
+            .map(|block| block.range.end)
+            .max()
+            .unwrap_or(0);
         let dense = layout.dense();
         let is_sparse = |block: &&Block| (dense..layout.measured()).contains(&block.range.start);
         let sparse: Vec<&Block> = layout.blocks.iter().filter(is_sparse).collect();
@@ -61,12 +90,18 @@ impl Curvature {
             .with_min_len(probes.len().div_ceil(4 * rayon::current_num_threads()).max(1))
             .map_init(
                 || density.clone(),
-                |density, &probe| difference(density, point, steps, &moved(probe)),
+                |density, &probe| match probe {
+                    Probe::Dense(j) if j < held => Vec::new(),
+                    _ => difference(density, (point, at_point), steps, &moved(probe)),
+                },
             )
             .collect();
 
         let against_dense = |first: usize, rows: usize| {
-            DMatrix::from_fn(rows, dense, |i, j| differences[j][first + i] / steps[j])
+            DMatrix::from_fn(rows, dense, |i, j| match (first + i).min(j) < held {
+                true => HELD_CURVATURE * f64::from(first + i == j),
+                false => differences[j][first + i] / steps[j],
+            })
         };
         let mut wholes = differences[dense + longest..].iter();
         let measure_block = |block: &&Block| {
@@ -97,22 +132,25 @@ fn symmetric(matrix: DMatrix<f64>) -> DMatrix<f64> {
     (&matrix + matrix.transpose()) / 2.0
 }
 
-/// The fall in the gradient for each whole step of the `moved` coordinates. At the edge of the
-/// support it looks to one side only, or less far.
+/// The fall in the gradient for each whole step of the `moved` coordinates. Given the gradient at the
+/// point, or at the edge of the support, it looks to one side only.
 fn difference(
     density: &mut impl Gradient,
-    point: &[f64],
+    (point, at_point): (&[f64], Option<&[f64]>),
     steps: &[f64],
     moved: &[usize],
 ) -> Vec<f64> {
     let mut gradient_at = |share: f64| {
+        if let Some(known) = at_point.filter(|_| share == 0.0) {
+            return Some(known.to_vec());
+        }
         let (mut probe, mut gradient) = (point.to_vec(), vec![0.0; point.len()]);
         moved.iter().for_each(|&i| probe[i] += share * steps[i]);
         let possible = density.gradient(&probe, &mut gradient).is_finite();
         (possible && gradient.iter().all(|slope| slope.is_finite())).then_some(gradient)
     };
     let spans = [(-1.0, 1.0), (0.0, 1.0), (-1.0, 0.0), (0.0, 0.01), (-0.01, 0.0)];
-    let found = spans.into_iter().find_map(|(low, high)| {
+    let found = spans.into_iter().skip(at_point.is_some().into()).find_map(|(low, high)| {
         let (below, above) = (gradient_at(low)?, gradient_at(high)?);
         Some(below.iter().zip(above).map(|(below, above)| (below - above) / (high - low)).collect())
     });

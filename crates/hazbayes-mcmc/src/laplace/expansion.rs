@@ -1,6 +1,6 @@
 //! A stand-in for a log-likelihood that is costly to evaluate.
 
-use super::curvature::{Curvature, SparseBlock};
+use super::curvature::{Curvature, Differences, SparseBlock};
 use super::{Coupling, Layout};
 use crate::linear::{add_product, add_transposed_product};
 use crate::{Gradient, dot};
@@ -19,17 +19,18 @@ pub struct Expansion {
 }
 
 impl Expansion {
-    /// Expands `function`, which must not depend on the scales or on unmeasured blocks, by
-    /// differences over `steps`.
+    /// Expands `function`, which must not depend on the scales or on unmeasured blocks.
+    /// `widths` are the coordinates' rough conditional standard deviations.
     pub fn measure<D: Gradient + Clone + Sync>(
         function: &D,
         layout: &Layout,
         centre: &[f64],
-        steps: &[f64],
+        widths: &[f64],
     ) -> Self {
         let mut gradient = vec![0.0; centre.len()];
         function.clone().gradient(centre, &mut gradient);
-        let curvature = Curvature::measure(function, layout, centre, steps);
+        let curvature =
+            Curvature::measure(function, layout, (centre, widths), Differences::Forward);
         Self { layout: layout.clone(), curvature, centre: centre.to_vec(), gradient }
     }
 

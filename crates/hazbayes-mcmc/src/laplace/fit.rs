@@ -4,15 +4,20 @@ use rayon::prelude::*;
 
 use super::Layout;
 use super::climb::{Climb, DataPart};
-use super::curvature::Curvature;
+use super::curvature::{Curvature, Differences};
 use super::gaussian::Gaussian;
 use super::whitened::{Whitened, Whitening};
 use crate::kernels::Metric;
-use crate::{Gradient, LogDensity, Monitor, RunError, add_scaled, dot, normal, quantile, stream};
+use crate::{
+    Gradient, LogDensity, Monitor, RunError, add_scaled, dot, mean_and_variance, normal, quantile,
+    stream,
+};
 
 const MOST_CURVATURES: usize = 10;
 /// Pairs of opposite draws, which score an approximation and move its centre towards the mean.
 const PAIRS: usize = 8;
+/// An approximation whose log ratio to the density varies less than this needs no more rounds.
+const CLOSE_SPREAD: f64 = 0.8;
 /// A later approximation is usually the better one, so it must score this much worse to be refused.
 const BENEFIT_OF_THE_DOUBT: f64 = 0.5;
 
@@ -46,27 +51,36 @@ impl<D: Gradient + Clone + Send + Sync> Laplace<D> {
         let jumps = layout.jump_blocks().last().map_or(0, |block| block.range.end);
         let data = DataPart { density: density_under(&relaxed), layout: &relaxed };
         let mut climb = Climb::new(data, start, jumps).ok_or(RunError::ImpossibleStart)?;
-        let mut widths = vec![0.01f64; layout.measured()];
-        let mut best: Option<(Candidate, f64)> = None;
+        let mut widths = vec![0.1f64; layout.measured()];
+        let mut best: Option<Candidate> = None;
         for round in 0..MOST_CURVATURES {
             if monitor.interrupted() {
                 return Err(RunError::Interrupted);
             }
-            let steps: Vec<f64> = widths.iter().map(|width| (0.7 * width).min(0.5)).collect();
-            let curvature = Curvature::measure(&climb.data, &relaxed, &climb.point, &steps);
-            let (gain, gaussian) = climb.ascend(&curvature);
+            let how = [Differences::Partial, Differences::Forward]
+                .get(round)
+                .copied()
+                .unwrap_or(Differences::Wide);
+            let curvature = Curvature::measure(&climb.data, &relaxed, (&climb.point, &widths), how);
+            let (gain, gaussian) = climb.ascend(&curvature, how != Differences::Partial);
+            if how == Differences::Partial {
+                continue;
+            }
             widths = climb.conditional_widths(&curvature);
             let gradient = climb.balancing_gradient();
-            Candidate::new(&relaxed, gaussian, &climb.point, &gradient)
-                .challenge(&climb.data.density, &mut best);
-            if round > 0 && gain < 0.3 + 1e-3 * layout.values() as f64 {
+            let candidate =
+                Candidate::new(&relaxed, gaussian, (&climb.point, &gradient), &climb.data.density);
+            let is_close = candidate.spread < CLOSE_SPREAD;
+            candidate.challenge(&mut best);
+            if is_close || (how == Differences::Wide && gain < 0.3 + 1e-3 * layout.values() as f64)
+            {
                 break;
             }
         }
-        if let Some(centred) = best.as_ref().and_then(|best| best.0.centred_on_mean(&climb.data)) {
-            centred.challenge(&climb.data.density, &mut best);
+        if let Some(centred) = best.as_ref().and_then(|best| best.centred_on_mean(&climb.data)) {
+            centred.challenge(&mut best);
         }
-        let Candidate { whitening, mode } = best.expect("the first round has no rival").0;
+        let Candidate { whitening, mode, .. } = best.expect("the first candidate has no rival");
         let density = density_under(&layout);
         let whitening = Whitening::new(layout, whitening.gaussian, whitening.quantiles);
         let metric = Metric::identity(whitening.dimension());
@@ -96,30 +110,41 @@ impl<D> Laplace<D> {
 struct Candidate {
     whitening: Whitening,
     mode: Vec<f64>,
+    /// The typical log of the density over the approximation, and its standard deviation.
+    score: f64,
+    spread: f64,
 }
 
 impl Candidate {
-    fn new(layout: &Layout, mut gaussian: Gaussian, mode: &[f64], gradient: &[f64]) -> Self {
+    /// The data's part of the approximation is given `gradient` at `mode`.
+    fn new<D: Gradient + Clone + Sync>(
+        layout: &Layout,
+        mut gaussian: Gaussian,
+        (mode, gradient): (&[f64], &[f64]),
+        density: &D,
+    ) -> Self {
         let peak = gaussian.centre(layout, mode, gradient);
         let quantiles =
             (0..layout.scales.len()).map(|s| gaussian.scale_quantiles(layout, s, &peak)).collect();
-        Self { whitening: Whitening::new(layout.clone(), gaussian, quantiles), mode: mode.to_vec() }
+        let whitening = Whitening::new(layout.clone(), gaussian, quantiles);
+        let whitened = Whitened::new(&whitening, density.clone(), mode);
+        let mut weights = log_weights(&whitened, whitening.dimension(), 2 * PAIRS);
+        let score = quantile(&mut weights, 0.4) + whitening.log_determinant();
+        Self { whitening, mode: mode.to_vec(), score, spread: mean_and_variance(&weights).1.sqrt() }
     }
 
-    fn challenge<D: Gradient + Clone + Sync>(self, density: &D, best: &mut Option<(Self, f64)>) {
-        let whitened = Whitened::new(&self.whitening, density.clone(), &self.mode);
-        let mut weights = log_weights(&whitened, self.whitening.dimension(), 2 * PAIRS);
-        let score = quantile(&mut weights, 0.4) + self.whitening.log_determinant();
-        let wins = |(_, best): &(Self, f64)| score > best - BENEFIT_OF_THE_DOUBT || best.is_nan();
-        if best.as_ref().is_none_or(wins) {
-            *best = Some((self, score));
+    fn challenge(self, best: &mut Option<Self>) {
+        if best.as_ref().is_none_or(|best| {
+            self.score > best.score - BENEFIT_OF_THE_DOUBT || best.score.is_nan()
+        }) {
+            *best = Some(self);
         }
     }
 
     /// The same curvature, with the gradient averaged about the mode over the approximation's
     /// spread. That moves the centre of a skewed posterior towards its mean.
     fn centred_on_mean<D: Gradient + Clone + Sync>(&self, data: &DataPart<D>) -> Option<Self> {
-        let Self { whitening, mode } = self;
+        let Self { whitening, mode, .. } = self;
         let mut whitened = Whitened::new(whitening, data.clone(), mode);
         whitened.locate(&vec![0.0; whitening.dimension()]);
         let origin = whitened.point.clone();
@@ -136,7 +161,7 @@ impl Candidate {
         let gradients: Option<Vec<_>> = draws.map_init(|| whitened.clone(), gradient).collect();
         let mut mean = vec![0.0; mode.len()];
         gradients?.iter().for_each(|gradient| add_scaled(&mut mean, 0.5 / PAIRS as f64, gradient));
-        Some(Self::new(&whitening.layout, whitening.gaussian.clone(), mode, &mean))
+        Some(Self::new(&whitening.layout, whitening.gaussian.clone(), (mode, &mean), &data.density))
     }
 }
 

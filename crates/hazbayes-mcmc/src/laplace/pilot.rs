@@ -18,7 +18,7 @@ const FAR: f64 = 4.5;
 const LEAST_FALL: f64 = 4.5;
 /// Independent proposals are used from this acceptance rate; or from the second, when trajectories
 /// can follow a guide and so cost hardly more.
-const LEAST_ACCEPTANCE: [f64; 2] = [0.6, 0.9];
+const LEAST_ACCEPTANCE: [f64; 2] = [0.8, 0.9];
 /// The most that a guide's log density may stray from the true one, as a standard deviation.
 const GUIDE_TOLERANCE: f64 = 0.6;
 /// The iterations of each stage of the pilot chain. The metric is refitted after all but the first

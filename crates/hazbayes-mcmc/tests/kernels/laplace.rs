@@ -135,7 +135,7 @@ fn an_expansion_is_exact_for_poisson_log_rates() {
     layout.add_block(2, Coupling::LogRates, None);
     let (mut function, centre, far) =
         (Posterior(layout.clone(), poisson), [0.2, -1.0, 1.0], [1.0, 1.5, -2.0]);
-    let expansion = Expansion::measure(&function, &layout, &centre, &[1e-4; 3]);
+    let expansion = Expansion::measure(&function, &layout, &centre, &[1e-5; 3]);
     let (mut found, mut exact) = ([0.0; 3], [0.0; 3]);
     let change = function.gradient(&far, &mut exact) - function.log_density(&centre);
     assert!((expansion.evaluate(&far, &mut found, &mut Vec::new()) - change).abs() < 1e-5);

@@ -2,12 +2,15 @@
 
 use fearless_simd::prelude::*;
 
+use super::series::Series;
 use super::spans::{Block, Spans, Stretch};
 use super::state::{Effects, Slopes, State};
 use crate::simd::{Lanes, Vector, exp, exp_m1, linear_predictor, ln, ln_1p, splat};
 
 /// Up to this, a whole power `1/γ` is cheaper by multiplying than through logarithms.
 const HIGHEST_WHOLE_POWER: f64 = 20.0;
+/// A series costs about as much as this many cells, with and without a whole power.
+const SHORTEST_SERIES: [usize; 2] = [10, 2];
 
 /// What a span's cumulative hazard `H` adds to the log-likelihood.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -51,6 +54,7 @@ pub(super) struct Cumulative {
     whole_changes: Vec<Lanes>,
     /// By segment and covariate.
     by_covariate: Vec<Lanes>,
+    series: Series,
 }
 
 /// `1/γ − 1`, if that is a small whole number.
@@ -75,6 +79,7 @@ impl Cumulative {
             by_cell: zeros(widths.len()),
             whole_changes: zeros(widths.len()),
             by_covariate: zeros(effects.values.len()),
+            series: Series::new(widths.len()),
         }
     }
 
@@ -99,9 +104,13 @@ impl Cumulative {
                 }
             }
         }
+        if gamma != 0.0 {
+            self.series.prepare(state, |cell| self.cells[cell].width);
+        }
     }
 
-    /// The sum of `term` over all spans. Group effects are read from `parameters`. With `GRADIENT`,
+    /// The sum of `term` over all spans. `coefficients` are those of the blocks' columns in each
+    /// segment, and gathered effects are read from `parameters`. With `GRADIENT`,
     /// their derivatives are added to `gradient`, and the rest gather for [`Self::collect`].
     /// Without `CURVES`, there must be one segment.
     #[inline(always)]
@@ -109,7 +118,7 @@ impl Cumulative {
         &mut self,
         simd: S,
         (spans, term): (&Spans, Term),
-        (effects, parameters): (&Effects, &[f64]),
+        (coefficients, parameters): (&[f64], &[f64]),
         gradient: &mut [f64],
     ) -> f64 {
         let mut total = splat(simd, 0.0);
@@ -118,7 +127,11 @@ impl Cumulative {
             let (mut cumulative, mut from) = (splat(simd, 0.0), block.cells.start);
             while from < block.cells.end {
                 let (segment, stretch) = self.next_segment::<CURVES>(&block, &mut from);
-                let predictor = linear_predictor(simd, effects.of(segment), block.covariates);
+                let predictor = linear_predictor(
+                    simd,
+                    &coefficients[segment * block.covariates.len()..][..block.covariates.len()],
+                    block.covariates,
+                );
                 if self.gamma == 0.0 {
                     let risk = exp(predictor + log_multiplier);
                     let part = risk * self.baseline(simd, &stretch);
@@ -185,9 +198,25 @@ impl Cumulative {
                 self.add_cell::<S, GRADIENT>(&mut total, cell, exposure.load(simd), predictor);
             }
         }
-        for cell in stretch.whole.clone() {
-            let width = splat(simd, self.cells[cell].width);
-            self.add_cell::<S, GRADIENT>(&mut total, cell, width, predictor);
+        let (mut from, shortest) =
+            (stretch.whole.start, SHORTEST_SERIES[usize::from(self.exponent.1.is_none())]);
+        while from < stretch.whole.end {
+            let to = self.series.end_of(from).min(stretch.whole.end);
+            let sum = if to - from < shortest {
+                None
+            } else {
+                self.series.sum::<S, GRADIENT>(from, to, predictor)
+            };
+            match sum {
+                Some(sum) => total += sum,
+                None => {
+                    for cell in from..to {
+                        let width = splat(simd, self.cells[cell].width);
+                        self.add_cell::<S, GRADIENT>(&mut total, cell, width, predictor);
+                    }
+                }
+            }
+            from = to;
         }
         total
     }
@@ -223,7 +252,7 @@ impl Cumulative {
     fn gather<S: Simd, const CURVES: bool>(&mut self, block: &Block, adjoint: Vector<S>) {
         let (simd, mut from) = (adjoint.simd, block.cells.start);
         while from < block.cells.end {
-            let start = from;
+            let mut cell = from;
             let (segment, stretch) = self.next_segment::<CURVES>(block, &mut from);
             let mut by_predictor = splat(simd, 0.0);
             if self.gamma == 0.0 {
@@ -237,10 +266,15 @@ impl Cumulative {
                     }
                 }
             } else {
-                for cell in start..from {
+                while cell < from {
+                    if let Some((end, slope)) = self.series.gather(cell, adjoint) {
+                        (cell, by_predictor) = (end, by_predictor + slope);
+                        continue;
+                    }
                     let part = self.parts[cell].load(simd) * adjoint;
                     self.by_cell[cell].add(part);
                     by_predictor = part.mul_add(self.cells[cell].inverse_power, by_predictor);
+                    cell += 1;
                 }
             }
             let sums = &mut self.by_covariate[segment * block.covariates.len()..];
@@ -251,9 +285,18 @@ impl Cumulative {
     }
 
     /// Adds the gathered derivatives to `slopes`, treating the cells' centres as fixed, and clears
-    /// them.
+    /// them. `columns` are the covariates that blocks hold.
     #[inline(always)]
-    pub(super) fn collect<S: Simd>(&mut self, simd: S, effects: &Effects, slopes: &mut Slopes) {
+    pub(super) fn collect<S: Simd>(
+        &mut self,
+        simd: S,
+        state: &State,
+        columns: &[usize],
+        slopes: &mut Slopes,
+    ) {
+        if self.gamma != 0.0 {
+            self.series.collect(simd, state, |cell| self.cells[cell].width, &mut slopes.cells);
+        }
         for first in (0..self.by_cell.len()).step_by(self.intervals) {
             // Summing from the end, the few who are left at risk are not lost in rounding.
             let mut whole = 0.0;
@@ -266,9 +309,12 @@ impl Cumulative {
                 slopes.cells[cell] += slope;
             }
         }
-        let used = effects.segments * effects.covariates;
-        for (slope, sum) in slopes.effects.iter_mut().zip(&mut self.by_covariate[..used]) {
-            *slope += std::mem::take(sum).load(simd).reduce_sum();
+        for segment in 0..state.effects.segments {
+            let (slopes, sums) =
+                (slopes.of(segment), &mut self.by_covariate[segment * columns.len()..]);
+            for (&j, sum) in columns.iter().zip(sums) {
+                slopes[j] += std::mem::take(sum).load(simd).reduce_sum();
+            }
         }
     }
 }

@@ -3,11 +3,13 @@
 
 mod cumulative;
 mod events;
+mod factor;
 mod moments;
 mod partial;
 mod patterns;
 mod plain;
 mod rivals;
+mod series;
 mod spans;
 mod state;
 #[cfg(test)]
@@ -21,16 +23,21 @@ use self::partial::{Partial, RiskSets};
 pub(crate) use self::patterns::{Patterns, Row};
 pub use self::plain::{row_log_likelihood, shift_log_hazard};
 pub(crate) use self::rivals::{Cause, Ranges, Rivals};
-pub(crate) use self::spans::GroupEffect;
 use self::spans::Spans;
+pub(crate) use self::spans::{Gathered, GroupEffect};
 pub(crate) use self::state::{Cell, Effects, Slopes, State};
 use crate::simd::{Lanes, vectorised};
+
+/// In judging what an evaluation costs, a block's series are worth this many cells.
+const TYPICAL_SERIES: f64 = 6.0;
 
 /// The data, arranged once and shared by all chains.
 #[derive(Debug)]
 pub(crate) struct Likelihood {
     /// Each cell's anchor, one after another.
     pub(crate) anchors: Vec<f64>,
+    /// The covariates that spans hold a column of.
+    columns: Vec<usize>,
     events: Option<Events>,
     /// Time at risk is in one of these two.
     at_risk: Spans,
@@ -46,6 +53,8 @@ pub(crate) struct Likelihood {
 pub(crate) struct Workspace {
     cumulative: Cumulative,
     by_covariate: Vec<Lanes>,
+    /// The coefficients of the spans' columns in the first segment.
+    selected: Vec<f64>,
     risk_sets: RiskSets,
 }
 
@@ -55,7 +64,7 @@ impl Likelihood {
         patterns: &Patterns,
         gamma: Option<f64>,
         effects: &Effects,
-        groups: &[GroupEffect],
+        gathered: Gathered,
     ) -> Self {
         let (p, intervals) = (patterns.covariates(), patterns.grid.intervals());
         let last_start = patterns.grid.start(intervals - 1);
@@ -66,23 +75,35 @@ impl Likelihood {
         let (mut at_risk, (brackets, events)) = match partial {
             Some(_) => Default::default(),
             None => rayon::join(
-                || Spans::at_risk(patterns, groups),
+                || Spans::at_risk(patterns, gathered),
                 || {
-                    let events = Events::new(patterns, &anchors, groups, gamma == Some(0.0));
-                    (Spans::brackets(patterns, groups), Some(events))
+                    let events =
+                        Events::new(patterns, &anchors, gathered.groups, gamma == Some(0.0));
+                    (Spans::brackets(patterns, gathered), Some(events))
                 },
             ),
         };
-        let is_plain =
-            effects.edges.len() == 2 && groups.is_empty() && patterns.data.offsets().is_none();
+        let is_plain = effects.edges.len() == 2
+            && gathered.groups.is_empty()
+            && patterns.data.offsets().is_none();
         let moments = (is_plain && matches!(gamma, Some(0.5 | 1.0)))
             .then(|| Moments::new(&std::mem::take(&mut at_risk), &widths, p));
         let blank = Workspace {
             cumulative: Cumulative::new(&widths, effects),
             by_covariate: vec![Lanes::default(); p],
+            selected: vec![0.0; patterns.columns.len()],
             risk_sets: partial.as_ref().map(Partial::risk_sets).unwrap_or_default(),
         };
-        Self { anchors, events, at_risk, moments, brackets, partial, blank }
+        Self {
+            anchors,
+            columns: patterns.columns.clone(),
+            events,
+            at_risk,
+            moments,
+            brackets,
+            partial,
+            blank,
+        }
     }
 
     pub(crate) fn workspace(&self) -> Workspace {
@@ -92,7 +113,7 @@ impl Likelihood {
     /// Roughly the arithmetic of one evaluation, in nanoseconds, if this share of the cuts end a
     /// segment.
     pub(crate) fn cost(&self, gamma: Option<f64>, segment_share: f64) -> f64 {
-        let p = self.blank.by_covariate.len();
+        let p = self.columns.len();
         let for_a_segment = 8.0 + 0.6 * p as f64;
         let for_a_cell = match gamma {
             Some(0.0) => 0.0,
@@ -102,7 +123,8 @@ impl Likelihood {
             let [blocks, cells, ragged] = spans.size();
             blocks * (for_a_term + for_a_segment)
                 + ragged
-                + cells * (for_a_cell + segment_share * for_a_segment)
+                + (cells.min(ragged + TYPICAL_SERIES * blocks)) * for_a_cell
+                + cells * segment_share * for_a_segment
         });
         let events = self.events.as_ref().map_or(0, |events| events.blocks(p));
         let partial =
@@ -120,7 +142,7 @@ impl Likelihood {
         slopes: &mut Slopes,
         gradient: &mut [f64],
     ) -> f64 {
-        let Workspace { cumulative, by_covariate, risk_sets } = workspace;
+        let Workspace { cumulative, by_covariate, selected, risk_sets } = workspace;
         let effects = &state.effects;
         let mut total =
             self.moments.as_ref().map_or(0.0, |moments| moments.sum::<GRADIENT>(state, slopes));
@@ -130,15 +152,18 @@ impl Likelihood {
         }
         if !(self.at_risk.is_empty() && self.brackets.is_empty()) {
             cumulative.prepare(state);
+            selected.iter_mut().zip(&self.columns).for_each(|(b, &j)| *b = effects.values[j]);
+            let coefficients: &[f64] =
+                if effects.segments == 1 { selected } else { &effects.values };
             vectorised!(simd => {
                 for spans in [(&self.at_risk, Term::Survived), (&self.brackets, Term::Failed)] {
                     total += match effects.segments {
-                        1 => cumulative.sum::<_, GRADIENT, false>(simd, spans, (effects, parameters), gradient),
-                        _ => cumulative.sum::<_, GRADIENT, true>(simd, spans, (effects, parameters), gradient),
+                        1 => cumulative.sum::<_, GRADIENT, false>(simd, spans, (coefficients, parameters), gradient),
+                        _ => cumulative.sum::<_, GRADIENT, true>(simd, spans, (coefficients, parameters), gradient),
                     };
                 }
                 if GRADIENT {
-                    cumulative.collect(simd, effects, slopes);
+                    cumulative.collect(simd, state, &self.columns, slopes);
                 }
             });
         }

@@ -4,7 +4,8 @@
 use hashbrown::HashTable;
 use hazbayes_data::{Dataset, Grid, Observation};
 
-use crate::{Scales, Structure};
+use super::factor::Factor;
+use crate::{Power, Scales, Structure};
 
 /// One distinct row, and how many it stands for.
 #[derive(Clone, Copy, Debug)]
@@ -19,7 +20,11 @@ pub(crate) struct Patterns<'a> {
     cells: usize,
     pub(crate) grid: &'a Grid,
     pub(crate) scales: &'a Scales,
+    means: Vec<f64>,
     sds: Vec<f64>,
+    /// Factors with many levels, and the covariates outside them.
+    pub(crate) factors: Vec<Factor>,
+    pub(crate) columns: Vec<usize>,
     /// A row of the data for each pattern.
     examples: Vec<u32>,
     rows: Vec<Row>,
@@ -28,11 +33,30 @@ pub(crate) struct Patterns<'a> {
 
 impl<'a> Patterns<'a> {
     pub(crate) fn new(data: &'a Dataset, structure: &'a Structure) -> Self {
-        let Structure { grid, scales, .. } = structure;
+        let Structure { spec, grid, scales, .. } = structure;
         let sds = (0..scales.covariates()).map(|j| scales.sd(j)).collect();
+        // Only at γ = 0 is a constant effect as good as a multiplier of the hazard.
+        let multiplies = spec.gamma == Power::Fixed(0.0) && !spec.has_curves();
+        let factors = if multiplies { Factor::find_all(data.covariates()) } else { Vec::new() };
+        let is_outside = |j: &usize| !factors.iter().any(|factor| factor.columns.contains(j));
+        let columns = (0..scales.covariates()).filter(is_outside).collect();
+        // A factor's columns keep their zeros.
+        let means =
+            (0..scales.covariates()).map(|j| f64::from(is_outside(&j)) * scales.means[j]).collect();
         let (examples, rows, ends) = Default::default();
-        let mut patterns =
-            Self { data, cells: structure.cells(), grid, scales, sds, examples, rows, ends };
+        let mut patterns = Self {
+            data,
+            cells: structure.cells(),
+            grid,
+            scales,
+            means,
+            sds,
+            factors,
+            columns,
+            examples,
+            rows,
+            ends,
+        };
         let mut group: Vec<Row> = Vec::new();
         for members in first_equal_rows(data).chunk_by(|a, b| a.0 == b.0) {
             group.clear();
@@ -89,6 +113,11 @@ impl<'a> Patterns<'a> {
         self.data.offsets().map_or(0.0, |offsets| offsets[self.examples[pattern] as usize])
     }
 
+    /// The only column of a factor in which a pattern may not be zero.
+    pub(crate) fn column_in(&self, pattern: usize, factor: &Factor) -> usize {
+        factor.by_row[self.examples[pattern] as usize] as usize
+    }
+
     /// A pattern's level of a group term.
     pub(crate) fn level(&self, pattern: usize, term: usize) -> usize {
         self.data.groupings()[term].levels()[self.examples[pattern] as usize] as usize
@@ -101,7 +130,7 @@ impl<'a> Patterns<'a> {
     }
 
     pub(crate) fn standardise(&self, covariate: usize, value: f64) -> f64 {
-        (value - self.scales.means[covariate]) / self.sds[covariate]
+        (value - self.means[covariate]) / self.sds[covariate]
     }
 
     /// The subject with `z = 0`.

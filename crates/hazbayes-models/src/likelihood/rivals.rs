@@ -79,11 +79,12 @@ pub(crate) struct Cause<'a> {
 }
 
 impl<'a> Cause<'a> {
+    /// `origin` is the standardised subject with `z = 0`.
     pub(crate) fn new(
         ranges: &'a Ranges,
         index: usize,
         data: &Dataset,
-        structure: &Structure,
+        (structure, origin): (&Structure, &[f64]),
         groups: &[GroupEffect],
     ) -> Self {
         let Structure { grid, scales, .. } = structure;
@@ -91,7 +92,7 @@ impl<'a> Cause<'a> {
         let mut cells = vec![[0; LANES]; ranges.widths.len()];
         for (place, &(i, _, ref ends)) in ranges.rows.iter().enumerate() {
             let columns = data.covariates().iter().enumerate();
-            covariates.extend(columns.map(|(j, z)| (z[i] - scales.means[j]) / scales.sd(j)));
+            covariates.extend(columns.map(|(j, z)| origin[j] + z[i] / scales.sd(j)));
             offsets.push(scales.rate.ln() + data.offsets().map_or(0.0, |offsets| offsets[i]));
             loadings.extend(groups.iter().map(|&GroupEffect { term, effect, first }| {
                 let (grouping, (centre, unit)) =

@@ -16,6 +16,15 @@ pub(crate) struct GroupEffect {
     pub(crate) first: usize,
 }
 
+/// Where in a point to find the effects of which a row has only one: those of groups, and the
+/// coefficients of factors with many levels.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Gathered<'a> {
+    pub(crate) groups: &'a [GroupEffect],
+    /// By covariate.
+    pub(crate) coefficients: &'a [usize],
+}
+
 /// The cells of eight spans of one stratum.
 #[derive(Clone, Debug)]
 struct Extent {
@@ -33,7 +42,7 @@ pub(super) struct Block<'a> {
     pub(super) weight: &'a Lanes,
     /// Empty without offsets.
     offset: &'a [Lanes],
-    /// For each group effect, what it multiplies and its places in a point.
+    /// For each gathered effect, what it multiplies and its places in a point.
     loadings: &'a [Lanes],
     places: &'a [[u32; LANES]],
     pub(super) stretch: Stretch<'a>,
@@ -68,7 +77,7 @@ impl Block<'_> {
         self.offset.len() + self.places.len() > 0
     }
 
-    /// What the offset and the group effects add to the log hazard.
+    /// What the offset and the gathered effects add to the log hazard.
     #[inline(always)]
     pub(super) fn log_multiplier<S: Simd>(&self, simd: S, parameters: &[f64]) -> Vector<S> {
         let mut sum = splat(simd, 0.0);
@@ -76,16 +85,13 @@ impl Block<'_> {
             sum = offset.load(simd);
         }
         for (loading, places) in self.loadings.iter().zip(self.places) {
-            let mut effects = Lanes::default();
-            for (effect, &place) in effects.0.iter_mut().zip(places) {
-                *effect = parameters[place as usize];
-            }
-            sum = loading.load(simd).mul_add(effects.load(simd), sum);
+            let effects = Vector::from_fn(simd, |lane| parameters[places[lane] as usize]);
+            sum = loading.load(simd).mul_add(effects, sum);
         }
         sum
     }
 
-    /// Adds a derivative in that sum to the gradient of the group effects.
+    /// Adds a derivative in that sum to the gradient of the gathered effects.
     #[inline(always)]
     pub(super) fn scatter<S: Simd>(&self, slope: Vector<S>, gradient: &mut [f64]) {
         for (loading, places) in self.loadings.iter().zip(self.places) {
@@ -103,7 +109,7 @@ pub(super) struct Spans {
     extents: Vec<Extent>,
     numbers: Vec<Lanes>,
     places: Vec<[u32; LANES]>,
-    /// The covariates, offsets and group effects of each block.
+    /// The columns, offsets and gathered effects of each block.
     counts: [usize; 3],
 }
 
@@ -144,17 +150,17 @@ struct Lane<'a> {
 
 impl Spans {
     /// The time that rows are known to have been free of the event.
-    pub(super) fn at_risk(patterns: &Patterns, groups: &[GroupEffect]) -> Self {
+    pub(super) fn at_risk(patterns: &Patterns, gathered: Gathered) -> Self {
         // A summed lane stores an exposure in every interval, where a row's stores about two.
         let summed_from = (patterns.grid.intervals() / 6).max(4);
-        Self::pack(patterns, groups, summed_from, |row| {
+        Self::pack(patterns, gathered, summed_from, |row| {
             (row.observation.entry(), row.observation.left())
         })
     }
 
     /// The ranges in which left- and interval-censored events lie.
-    pub(super) fn brackets(patterns: &Patterns, groups: &[GroupEffect]) -> Self {
-        Self::pack(patterns, groups, usize::MAX, |row| {
+    pub(super) fn brackets(patterns: &Patterns, gathered: Gathered) -> Self {
+        Self::pack(patterns, gathered, usize::MAX, |row| {
             (row.observation.left(), row.observation.last())
         })
     }
@@ -178,7 +184,7 @@ impl Spans {
 
     fn pack(
         patterns: &Patterns,
-        groups: &[GroupEffect],
+        gathered: Gathered,
         summed_from: usize,
         span: impl Fn(&Row) -> (f64, f64),
     ) -> Self {
@@ -203,11 +209,17 @@ impl Spans {
                 | u64::from(*start)
         });
         let offsets = usize::from(patterns.data.offsets().is_some());
-        let mut spans =
-            Self { counts: [patterns.covariates(), offsets, groups.len()], ..Self::default() };
+        let mut spans = Self {
+            counts: [
+                patterns.columns.len(),
+                offsets,
+                gathered.groups.len() + patterns.factors.len(),
+            ],
+            ..Self::default()
+        };
         for alike in lanes.chunk_by(|a, b| (a.order.0, a.order.1) == (b.order.0, b.order.1)) {
             for lanes in alike.chunks(LANES) {
-                spans.push_subjects(patterns, groups, lanes);
+                spans.push_subjects(patterns, gathered, lanes);
                 spans.push_exposures(patterns, lanes, &span);
             }
         }
@@ -215,9 +227,9 @@ impl Spans {
         spans
     }
 
-    fn push_subjects(&mut self, patterns: &Patterns, groups: &[GroupEffect], lanes: &[Lane]) {
+    fn push_subjects(&mut self, patterns: &Patterns, gathered: Gathered, lanes: &[Lane]) {
         let numbers = &mut self.numbers;
-        for j in 0..patterns.covariates() {
+        for &j in &patterns.columns {
             numbers.push(Lanes::gather(lanes, |lane| patterns.value(lane.pattern, j)));
         }
         numbers.push(Lanes::gather(
@@ -227,7 +239,13 @@ impl Spans {
         if self.counts[1] > 0 {
             numbers.push(Lanes::gather(lanes, |lane| patterns.offset(lane.pattern)));
         }
-        for &GroupEffect { term, effect, first } in groups {
+        for factor in &patterns.factors {
+            let column = |lane: &Lane| patterns.column_in(lane.pattern, factor);
+            numbers.push(Lanes::gather(lanes, |lane| patterns.value(lane.pattern, column(lane))));
+            let place = |i: usize| gathered.coefficients[lanes.get(i).map_or(0, column)] as u32;
+            self.places.push(std::array::from_fn(place));
+        }
+        for &GroupEffect { term, effect, first } in gathered.groups {
             numbers.push(Lanes::gather(lanes, |lane| patterns.loading(lane.pattern, term, effect)));
             let level = |lane: &Lane| patterns.level(lane.pattern, term);
             self.places

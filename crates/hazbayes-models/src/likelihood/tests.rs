@@ -4,7 +4,7 @@ use hazbayes_data::{Censoring, Dataset, Grid, Observation};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::{Effects, GroupEffect, Likelihood, Patterns, Slopes, State};
+use super::{Effects, Gathered, GroupEffect, Likelihood, Patterns, Slopes, State};
 use crate::sampling::tests::{grouped, random_data};
 use crate::{ModelSpec, Scales, Structure, row_log_likelihood, shift_log_hazard};
 
@@ -90,7 +90,12 @@ impl Case {
             }
         }
         let gamma = (is_known || self.gamma == 0.0).then_some(self.gamma);
-        let likelihood = Likelihood::new(&patterns, gamma, &effects, &groups);
+        let likelihood = Likelihood::new(
+            &patterns,
+            gamma,
+            &effects,
+            Gathered { groups: &groups, coefficients: &[] },
+        );
         let mut state = State::new(patterns.cells(), effects);
         state.gamma = self.gamma;
         state.set_centres(&likelihood.anchors);
@@ -130,7 +135,11 @@ prop_compose! {
     fn cases()(
         seed in any::<u64>(),
         rows in 12..400usize,
-        intervals in prop::collection::vec((0.05..0.8f64, 0.7..3.0f64), 1..9),
+        intervals in prop_oneof![
+            prop::collection::vec((0.05..0.8f64, 0.7..3.0f64), 1..9),
+            // Short intervals with close hazards are summed by series.
+            prop::collection::vec((0.02..0.1f64, 0.7..1.1f64), 20..60),
+        ],
         beta in [-0.3..0.3f64, -0.3..0.3f64],
         (has_groups, changed_cut) in (any::<bool>(), 0..8usize),
         gamma in prop_oneof![prop::sample::select(vec![0.0, 1e-12, 0.25, 0.5, 1.0]), 0.0..1.0f64],

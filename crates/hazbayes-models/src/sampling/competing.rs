@@ -37,7 +37,13 @@ pub fn sample_competing(
     let problems: Vec<Problem> = models.iter().map(problem).collect();
     let causes: Vec<Cause> = (models.iter().zip(&problems).enumerate())
         .map(|(index, (Model { data, structure, .. }, problem))| {
-            Cause::new(&ranges, index, data, structure, &problem.terms.group_effects())
+            Cause::new(
+                &ranges,
+                index,
+                data,
+                (structure, &problem.origin),
+                &problem.terms.group_effects(),
+            )
         })
         .collect();
 

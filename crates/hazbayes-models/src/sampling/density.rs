@@ -53,15 +53,16 @@ impl<'a> Density<'a> {
         }
     }
 
-    /// The same density, with the log-likelihood expanded about `point` by differences over `steps`.
-    pub(crate) fn expanded(&self, point: &[f64], steps: &[f64]) -> Self {
+    /// The same density, with the log-likelihood expanded about `point`. `widths` are the
+    /// coordinates' conditional standard deviations.
+    pub(crate) fn expanded(&self, point: &[f64], widths: &[f64]) -> Self {
         let Transform { problem, positivity, .. } = self.transform;
         let mut likelihood =
             Self { transform: Transform::new(problem, positivity, false), ..self.clone() };
         likelihood.transform.apply(point);
         likelihood.is_likelihood = true;
         let expansion =
-            Expansion::measure(&likelihood, &self.layout, &likelihood.transform.parameters, steps);
+            Expansion::measure(&likelihood, &self.layout, &likelihood.transform.parameters, widths);
         Self { evidence: Evidence::Expansion(Arc::new(expansion), Vec::new()), ..self.clone() }
     }
 

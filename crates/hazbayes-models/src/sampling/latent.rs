@@ -11,12 +11,10 @@ use crate::constraint::{Positivity, Transform};
 use crate::{Parameter, Plan, Sampler};
 
 /// Gradients for each iteration, above which the other way of keeping hazards positive is tried.
-const COSTLY_TRAJECTORY: f64 = 40.0;
+const COSTLY_TRAJECTORY: f64 = 10.0;
 const LEAST_LOG_BASELINE_SD: f64 = -4.0;
 /// An expansion of the likelihood guides trajectories if that makes them this many times cheaper.
 const GUIDE_SAVING: f64 = 2.0;
-/// The step of its differences, in conditional standard deviations.
-const GUIDE_STEP: f64 = 0.05;
 
 /// An approximation, and how to sample from it.
 pub(super) struct Approximation<'a> {
@@ -31,35 +29,42 @@ impl<'a> Approximation<'a> {
     ///
     /// When many cells come close to a zero hazard at once, shrinking the effects has a sharp ridge
     /// for each pair of them. Raising each cell has none, but brings back the funnel of the
-    /// baseline's σ, so it is used only where it proves much cheaper and σ is well away from zero.
+    /// baseline's σ, so it is used only where it proves much cheaper.
     pub(super) fn new(
         problem: &'a Problem<'a>,
         sampler: Sampler,
         adjust: &dyn Fn(&mut Density<'a>),
         monitor: &dyn Monitor,
     ) -> Result<Self, RunError> {
-        let mut laplace = fit(problem, problem.positivity, adjust, monitor)?;
-        if sampler == Sampler::Arms {
-            return Ok(Self { laplace, method: Method::Arms, is_guided: false });
+        let tuned = |positivity| {
+            let mut laplace = fit(problem, positivity, adjust, monitor)?;
+            let is_guided = sampler == Sampler::Auto && offer_guide(&mut laplace);
+            let method =
+                if sampler == Sampler::Auto { laplace.tune(monitor)? } else { Method::Arms };
+            Ok(Self { laplace, method, is_guided })
+        };
+        let first = tuned(problem.positivity)?;
+        let mut transform = first.laplace.density().transform.clone();
+        transform.apply(first.laplace.mode());
+        let may_raise = transform.is_shrunk() && problem.terms.shape.is_empty();
+        let cost = if may_raise { first.gradients() } else { 0.0 };
+        if cost <= COSTLY_TRAJECTORY {
+            return Ok(first);
         }
-        let is_guided = offer_guide(&mut laplace);
-        let method = laplace.tune(monitor)?;
-        let mut transform = laplace.density().transform.clone();
-        transform.apply(laplace.mode());
-        let may_raise = matches!(method, Method::Nuts { .. })
-            && transform.is_shrunk()
-            && problem.terms.shape.is_empty();
-        let cost = if may_raise { laplace.nuts_cost() } else { 0.0 };
-        if cost > COSTLY_TRAJECTORY {
-            let raised = fit(problem, Positivity::RaiseBaseline, adjust, monitor)?;
-            let log_sd = |scale| problem.terms.layout.log_scale(scale, raised.mode());
-            let has_funnel =
-                problem.terms.baseline_scale.is_some_and(|s| log_sd(s) < LEAST_LOG_BASELINE_SD);
-            if !has_funnel && raised.nuts_cost() < cost / 2.0 {
-                laplace = raised;
-            }
+        let raised = tuned(Positivity::RaiseBaseline)?;
+        let log_sd = |scale| problem.terms.layout.log_scale(scale, raised.laplace.mode());
+        let has_funnel =
+            problem.terms.baseline_scale.is_some_and(|s| log_sd(s) < LEAST_LOG_BASELINE_SD);
+        Ok(if !has_funnel && raised.gradients() < cost / 2.0 { raised } else { first })
+    }
+
+    /// The gradients that an iteration takes.
+    fn gradients(&self) -> f64 {
+        match self.method {
+            Method::SplitHmc { steps } => steps as f64,
+            Method::Nuts { .. } => self.laplace.nuts_cost(),
+            _ => 0.0,
         }
-        Ok(Self { laplace, method, is_guided })
     }
 
     pub(super) fn plan(&self) -> Plan {
@@ -124,9 +129,7 @@ fn offer_guide(laplace: &mut Laplace<Density>) -> bool {
     if !pays || terms.horseshoe.is_some() || terms.level.is_some() {
         return false;
     }
-    let steps: Vec<f64> =
-        laplace.widths().iter().map(|width| GUIDE_STEP * width.min(1.0)).collect();
-    laplace.offer_guide(density.expanded(laplace.mode(), &steps))
+    laplace.offer_guide(density.expanded(laplace.mode(), laplace.widths()))
 }
 
 /// A chain that records [`Structure::parameters`](crate::Structure::parameters).

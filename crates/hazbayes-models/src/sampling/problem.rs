@@ -3,7 +3,7 @@
 use hazbayes_mcmc::{Coupling, dot};
 
 use crate::constraint::{Positivity, Region};
-use crate::likelihood::{Likelihood, Patterns};
+use crate::likelihood::{Gathered, Likelihood, Patterns};
 use crate::model::Terms;
 use crate::model::counts::{Count, rough_levels};
 use crate::model::priors::ScaledPriors;
@@ -13,6 +13,7 @@ use crate::{Bounds, Model, Power, Structure};
 pub(crate) const LEAST_GAMMA: f64 = 1e-100;
 /// A bound's map bends over this many rough posterior standard deviations.
 const BEND: f64 = 1.2;
+const TYPICAL_BASELINE_SD: f64 = 0.25;
 /// With more than this share of events in ranges that cross a cut, neighbouring cells are tied
 /// closely enough to need a dense block, if that has no more than this many entries.
 const CROSSING_SHARE: f64 = 0.1;
@@ -78,8 +79,14 @@ impl<'a> Problem<'a> {
         // The variance that the coefficients bring to the log hazard of the furthest subject.
         let reach = region.radius.powi(2).max(if has_origin { dot(&origin, &origin) } else { 0.0 })
             / events;
-        let raise_width =
-            |count: &Count| (BEND * (reach + (1.0 + count.events).recip()).sqrt()).min(1.5);
+        let raise_width = |(cell, count): (usize, &Count)| {
+            let by_data = (reach + (1.0 + count.events).recip()).sqrt();
+            // A smooth baseline's neighbours hold a cell more tightly than its own events do.
+            let shares = scales.baseline_shares().iter().skip((cell % grid.intervals()).max(1) - 1);
+            let by_walk = shares.take(2).map(|share| TYPICAL_BASELINE_SD * share.sqrt());
+            (BEND * by_walk.filter(|_| structure.has_smooth_baseline()).fold(by_data, f64::min))
+                .min(1.5)
+        };
         let shrink_spread =
             gamma.unwrap_or(0.7) * (reach + 0.5 * counts.len() as f64 / events).sqrt();
         let floor_weight = (counts.len() as f64).recip();
@@ -90,7 +97,7 @@ impl<'a> Problem<'a> {
                 patterns,
                 gamma,
                 &terms.state().effects,
-                &terms.group_effects(),
+                Gathered { groups: &terms.group_effects(), coefficients: &terms.coefficients },
             ),
             terms,
             region,
@@ -107,7 +114,7 @@ impl<'a> Problem<'a> {
                 .filter(|_| is_bounded)
                 .map(bounds)
                 .collect(),
-            raise_widths: counts.iter().map(raise_width).collect(),
+            raise_widths: counts.iter().enumerate().map(raise_width).collect(),
             shrink_width: (BEND * shrink_spread).min(0.8),
             rough_levels: rough_levels(counts, grid.intervals()),
             level_weights: counts

@@ -119,36 +119,66 @@ fn gradients_match_differences() {
                 assert!(density.log_density(&start).is_finite(), "{spec:?}");
                 for _ in 0..5 {
                     let point = random_point(&mut density, &mut rng);
-                    let mut gradient = vec![0.0; point.len()];
                     // Differences cannot resolve a point that is within rounding of a bound.
                     let has_horseshoe = density.transform.problem.terms.horseshoe.is_some();
                     let least = if has_horseshoe { -15.0 } else { -10.0 };
-                    if density.transform.apply(&point) < least
-                        || !density.gradient(&point, &mut gradient).is_finite()
+                    if density.transform.apply(&point) > least
+                        && density.log_density(&point).is_finite()
                     {
-                        continue;
-                    }
-                    checked += 1;
-                    for (i, slope) in
-                        gradient.into_iter().enumerate().filter(|&(i, _)| point[i] != 0.0)
-                    {
-                        let [below, above] = [-1e-6, 1e-6].map(|step| {
-                            let mut moved = point.clone();
-                            moved[i] += step;
-                            density.log_density(&moved)
-                        });
-                        let expected = (above - below) / 2e-6;
-                        assert!(
-                            (slope - expected).abs() < 0.01 + 1e-3 * slope.abs(),
-                            "{i} of {}: {slope}, not {expected}, under {spec:?}",
-                            point.len()
-                        );
+                        checked += 1;
+                        assert_gradient(&mut density, &point);
                     }
                 }
             });
         }
     }
     assert!(checked > 1000, "only {checked} points were possible");
+}
+
+#[test]
+fn series_and_factors_have_the_gradients_of_their_values() {
+    let data = random_data(9, 400);
+    let levels = (1..15).map(|level| (0..400).map(|i| f64::from(i % 15 == level)).collect());
+    let columns = data.covariates().iter().cloned().chain(levels).collect();
+    let with_factor = Dataset::new(data.observations().to_vec(), columns).unwrap();
+    let curve = ModelSpec { effects: vec![Effect::Dynamic], ..ModelSpec::default() };
+    for (data, gamma, spec) in [
+        (&with_factor, 0.0, ModelSpec::default()),
+        (&data, 0.37, ModelSpec::default()),
+        (&data, 0.5, curve),
+    ] {
+        let grid = Grid::new((1..40).map(|k| 0.05 * f64::from(k)).collect()).unwrap();
+        let model =
+            Model::new(data, grid, ModelSpec { gamma: Power::Fixed(gamma), ..spec }).unwrap();
+        let (patterns, counts) = arrange(&model);
+        assert_eq!(patterns.factors.len(), usize::from(gamma == 0.0));
+        let problem = Problem::new(&model, &patterns, &counts);
+        let mut density = Density::new(&problem, problem.positivity, &problem.terms.layout);
+        let mut point: Vec<f64> =
+            (1..=problem.terms.layout.dimension()).map(|i| 0.1 * (i as f64).sin()).collect();
+        problem
+            .terms
+            .curves
+            .iter()
+            .for_each(|curve| point[curve.steps.start + 1..curve.steps.end].fill(0.0));
+        assert_gradient(&mut density, &point);
+    }
+}
+
+#[track_caller]
+fn assert_gradient(density: &mut Density, point: &[f64]) {
+    let mut gradient = vec![0.0; point.len()];
+    density.gradient(point, &mut gradient);
+    for (i, slope) in gradient.into_iter().enumerate().filter(|&(i, _)| point[i] != 0.0) {
+        let [below, above] = [-1e-6, 1e-6].map(|step| {
+            let mut moved = point.to_vec();
+            moved[i] += step;
+            density.log_density(&moved)
+        });
+        let (expected, spec) = ((above - below) / 2e-6, &density.transform.problem.structure.spec);
+        let is_close = (slope - expected).abs() < 0.01 + 1e-3 * slope.abs();
+        assert!(is_close, "{i} of {}: {slope}, not {expected}, under {spec:?}", point.len());
+    }
 }
 
 #[test]

@@ -1,0 +1,191 @@
+//! The cumulative hazard over a run of cells for the price of one power, when γ > 0.
+//!
+//! The hazard in cell `k` is `(aₖ + γη)^e` with `e = 1/γ`. Where neighbouring `aₖ` are all within
+//! `δₖ` of some `a`, and `u = a + γη` is well above that, the binomial series gives
+//!
+//! ```text
+//! Σₖ widthₖ (u + δₖ)^e = u^e Σₘ u⁻ᵐ C(e, m) Σₖ widthₖ δₖᵐ
+//! ```
+//!
+//! to a relative error below 1e-11, and the inner sums are the same for every subject.
+
+use fearless_simd::prelude::*;
+
+use super::state::State;
+use crate::simd::{Lanes, Vector, exp, ln, splat};
+
+/// The terms of the series, and of its derivative in the cells, which only guides.
+const TERMS: usize = 12;
+const SLOPE_TERMS: usize = 6;
+/// The series is used while `δ/u` is below the first number, and `eδ/u` below the second.
+const REACH: (f64, f64) = (0.18, 0.6);
+/// Runs are made short enough for that to hold when `u` is this share of its value at the anchor.
+const LOW_SHARE: f64 = 0.6;
+/// Below this γ, rounding in `u` would show in its power.
+const LEAST_GAMMA: f64 = 1e-3;
+
+/// The run that a cell belongs to.
+#[derive(Clone, Copy, Debug, Default)]
+struct Run {
+    /// The cell after its last.
+    end: usize,
+    /// `a`, and the least `u` for which the series holds.
+    level: f64,
+    least_base: f64,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Series {
+    gamma: f64,
+    /// By cell, and so are the rest.
+    runs: Vec<Run>,
+    /// The inner sums over the cells before this one, times their binomial coefficients.
+    sums: Vec<[f64; TERMS]>,
+    /// For the current block, where a series began: its end, or else 0; and `u^(e−1)`, `1/u`, and
+    /// the derivative of the sum in η.
+    used: Vec<(usize, [Lanes; 3])>,
+    /// Differences whose running sums are those over subjects of `u^(e−1−m)` times their adjoint.
+    changes: Vec<[Lanes; SLOPE_TERMS]>,
+}
+
+impl Series {
+    pub(super) fn new(cells: usize) -> Self {
+        Self {
+            gamma: 0.0,
+            runs: vec![Run::default(); cells],
+            sums: vec![[0.0; TERMS]; cells],
+            used: vec![Default::default(); cells],
+            changes: vec![Default::default(); cells],
+        }
+    }
+
+    /// Divides the cells into runs, none of which crosses into another segment or stratum.
+    pub(super) fn prepare(&mut self, state: &State, width: impl Fn(usize) -> f64) {
+        let (gamma, intervals) = (state.gamma, state.effects.intervals());
+        let level = |k: usize| state.cells[k].power - gamma * state.cells[k].centre;
+        let (reach, binomials) = (REACH.0.min(REACH.1 * gamma), binomials::<TERMS>(gamma.recip()));
+        let (mut start, mut sums) = (0, [0.0; TERMS]);
+        self.gamma = gamma;
+        while start < self.runs.len() {
+            let last =
+                start - start % intervals + state.effects.edges[state.cells[start].segment + 1];
+            let (mut end, mut low, mut high) = (start + 1, level(start), level(start));
+            while end < last {
+                let (lower, higher) = (low.min(level(end)), high.max(level(end)));
+                if higher - lower > 2.0 * reach * LOW_SHARE * state.cells[end].power {
+                    break;
+                }
+                (end, low, high) = (end + 1, lower, higher);
+            }
+            let least_base =
+                if gamma < LEAST_GAMMA { f64::INFINITY } else { 0.5 * (high - low) / reach };
+            let run = Run { end, level: 0.5 * (low + high), least_base };
+            for k in start..end {
+                (self.runs[k], self.sums[k]) = (run, sums);
+                let (mut term, distance) = (width(k), level(k) - run.level);
+                for (sum, binomial) in sums.iter_mut().zip(binomials) {
+                    (*sum, term) = (*sum + binomial * term, term * distance);
+                }
+            }
+            sums = if end % intervals == 0 { [0.0; TERMS] } else { sums };
+            start = end;
+        }
+    }
+
+    /// The cell after the last of a cell's run.
+    #[inline(always)]
+    pub(super) fn end_of(&self, cell: usize) -> usize {
+        self.runs[cell].end
+    }
+
+    /// The cumulative hazard over the cells `from..to` of one run, unless some lane is too close to
+    /// a zero hazard. `to` is in the same stratum.
+    #[inline(always)]
+    pub(super) fn sum<S: Simd, const GRADIENT: bool>(
+        &mut self,
+        from: usize,
+        to: usize,
+        predictor: Vector<S>,
+    ) -> Option<Vector<S>> {
+        let (simd, run) = (predictor.simd, &self.runs[from]);
+        let base = predictor.mul_add(self.gamma, run.level);
+        if base.reduce_min() <= run.least_base {
+            return None;
+        }
+        let (inverse, power) =
+            (splat(simd, 1.0) / base, exp(ln(base) * (self.gamma.recip() - 1.0)));
+        let (mut total, mut slope) = (splat(simd, 0.0), splat(simd, 0.0));
+        for m in (0..TERMS).rev() {
+            let term = self.sums[to][m] - self.sums[from][m];
+            total = total.mul_add(inverse, term);
+            if GRADIENT && m < SLOPE_TERMS {
+                slope = slope.mul_add(inverse, term * (1.0 - self.gamma * m as f64));
+            }
+        }
+        if GRADIENT {
+            let (end, kept) = &mut self.used[from];
+            *end = to;
+            kept[0].store(power);
+            kept[1].store(inverse);
+            kept[2].store(power * slope);
+        }
+        Some(power * base * total)
+    }
+
+    /// If the current block used a series from this cell, gathers its derivatives in the cells and
+    /// returns its end and the derivative in η.
+    #[inline(always)]
+    pub(super) fn gather<S: Simd>(
+        &mut self,
+        from: usize,
+        adjoint: Vector<S>,
+    ) -> Option<(usize, Vector<S>)> {
+        let (simd, to) = (adjoint.simd, std::mem::take(&mut self.used[from].0));
+        if to == 0 {
+            return None;
+        }
+        let [power, inverse, slope] = &self.used[from].1;
+        let mut term = adjoint * power.load(simd);
+        for m in 0..SLOPE_TERMS {
+            self.changes[to][m].add(term);
+            self.changes[from][m].add(-term);
+            term *= inverse.load(simd);
+        }
+        Some((to, adjoint * slope.load(simd)))
+    }
+
+    /// Adds the gathered derivatives to those of the cells' log hazards, and clears them.
+    #[inline(always)]
+    pub(super) fn collect<S: Simd>(
+        &mut self,
+        simd: S,
+        state: &State,
+        width: impl Fn(usize) -> f64,
+        slopes: &mut [f64],
+    ) {
+        let binomials = binomials::<SLOPE_TERMS>(self.gamma.recip() - 1.0);
+        let (mut running, mut count) = ([0.0; SLOPE_TERMS], 0);
+        for (k, cell) in state.cells.iter().enumerate().rev() {
+            let distance = cell.power - self.gamma * cell.centre - self.runs[k].level;
+            let mut total = 0.0;
+            for m in (0..SLOPE_TERMS).rev() {
+                total = total * distance + binomials[m] * running[m];
+                running[m] += std::mem::take(&mut self.changes[k][m]).load(simd).reduce_sum();
+            }
+            slopes[k] += width(k) * cell.power * total;
+            count += 1;
+            if count == state.effects.intervals() {
+                (running, count) = ([0.0; SLOPE_TERMS], 0);
+            }
+        }
+    }
+}
+
+fn binomials<const N: usize>(exponent: f64) -> [f64; N] {
+    let mut next = 1.0;
+    std::array::from_fn(|m| {
+        let own = next;
+        next *= (exponent - m as f64) / (m + 1) as f64;
+        own
+    })
+}
