@@ -41,10 +41,36 @@ impl Lanes {
 }
 
 /// Evaluates an expression with `$simd` bound to the best instruction set of this processor.
+#[cfg(not(target_arch = "x86_64"))]
 macro_rules! vectorised {
     ($simd:pat => $body:expr) => {
         fearless_simd::dispatch!(fearless_simd::Level::new(), $simd => $body)
     };
+}
+
+/// The same without SSE4.2, whose kernels would take a third of the crate's time to compile.
+#[cfg(target_arch = "x86_64")]
+macro_rules! vectorised {
+    ($simd:pat => $body:expr) => {{
+        let level = fearless_simd::Level::new();
+        match (level.as_avx512(), level.as_avx2()) {
+            (Some(set), _) => $crate::simd::vectorised!(@ set, $simd => $body),
+            (_, Some(set)) => $crate::simd::vectorised!(@ set, $simd => $body),
+            _ => $crate::simd::vectorised!(@ level.as_sse2().expect("x86-64 has it"), $simd => $body),
+        }
+    }};
+    (@ $set:expr, $simd:pat => $body:expr) => {{
+        let set = $set;
+        let $simd = $crate::simd::opaque(set);
+        fearless_simd::Simd::vectorize(set, #[inline(always)] || $body)
+    }};
+}
+
+/// Hides which instruction set this is, so that one expression serves for all.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+pub(crate) fn opaque(set: impl Simd) -> impl Simd {
+    set
 }
 pub(crate) use vectorised;
 

@@ -31,12 +31,8 @@ pub(super) fn cuts(data: &Dataset, events: &EventTimes, grid: &Grid, room: usize
     for (k, bias) in biases.iter().enumerate() {
         let parts = (factor * bias.cbrt() + 0.25).round().clamp(1.0, MOST_PARTS);
         let (from, to) = (grid.start(k).max(events.range.0), grid.end(k).min(events.range.1));
-        for part in 1..parts as usize {
-            // The margin keeps a time that falls on the target, whatever the rounding.
-            let target = from + (to - from) * (part as f64 / parts + 1e-9);
-            let before = events.ends().times.partition_point(|&time| time <= target);
-            cuts.extend(events.ends().times[..before].last().filter(|&&time| time > from));
-        }
+        let at = |part: usize| events.outside_ranges(from + (to - from) * part as f64 / parts);
+        cuts.extend((1..parts as usize).map(at));
     }
     cuts.truncate(room);
     cuts

@@ -82,8 +82,7 @@ impl EventTimes {
         Self { shared, right_ends, range, horizon }
     }
 
-    /// The times by which events are known to have happened. Default cuts are among these: a cut at
-    /// each end of a narrow range would make a spike of it.
+    /// The times by which events are known to have happened.
     pub(super) fn ends(&self) -> &Tally {
         self.right_ends.as_ref().unwrap_or(&self.shared)
     }
@@ -128,6 +127,40 @@ impl EventTimes {
             root(total) * self.clock_share(time),
         ];
         parts.iter().zip(DETAIL).map(|(part, weight)| part * weight).sum()
+    }
+
+    /// The time that makes one unit of [`Self::detail_by`] where there are no events.
+    pub(super) fn time_for_a_unit(&self) -> f64 {
+        (self.clock(self.range.1) - self.range.0)
+            / (DETAIL[3] * self.shared.total().max(1.0).powf(0.25))
+    }
+
+    /// Whether some event's range is open just after `time`.
+    fn is_in_a_range(&self, time: f64) -> bool {
+        let to_come = |tally: &Tally| tally.total() - tally.by(time);
+        to_come(self.ends()) - to_come(&self.shared) > 1e-9 * self.ends().total()
+    }
+
+    /// `time` itself or, if it lies in some event's range, the nearest end of a range.
+    pub(super) fn outside_ranges(&self, time: f64) -> f64 {
+        let ends = &self.shared.times;
+        let next = ends.partition_point(|&end| end < time).min(ends.len().max(1) - 1);
+        match (next.checked_sub(1).map(|i| ends[i]), ends.get(next)) {
+            _ if !self.is_in_a_range(time) => time,
+            // The margin lets the earlier win a draw, whatever the rounding.
+            (Some(before), Some(&after)) if time - before < (after - time) * (1.0 + 1e-6) => before,
+            (_, after) => after.copied().unwrap_or(time),
+        }
+    }
+
+    /// Whether no event can have happened in `(from, to]`. Some may have at time 0.
+    pub(super) fn is_quiet(&self, from: f64, to: f64) -> bool {
+        let ends = &self.shared.times;
+        let opens = ends.get(ends.partition_point(|&end| end <= from)).is_some_and(|&end| end < to);
+        from > 0.0
+            && !opens
+            && !self.is_in_a_range(from)
+            && self.ends().by(to) == self.ends().by(from)
     }
 
     fn clock_share(&self, time: f64) -> f64 {

@@ -4,6 +4,7 @@
 
 mod breaks;
 mod drift;
+mod even;
 mod events;
 mod steps;
 
@@ -28,9 +29,9 @@ impl Grid {
         let events = EventTimes::new(data);
         let cells = (data.events() / 10.0).clamp(CELLS.0, CELLS.1) as usize;
         let most = (cells / data.stratum_count()).clamp(FEWEST_INTERVALS, MOST_INTERVALS);
-        let mut cuts = even_cuts(&events, most);
+        let mut cuts = even::cuts(&events, most);
         if cuts.len() > MOST_INTERVALS_FOR_RANGES && crossing_share(data, &cuts) > CROSSING_SHARE {
-            cuts = even_cuts(&events, MOST_INTERVALS_FOR_RANGES);
+            cuts = even::cuts(&events, MOST_INTERVALS_FOR_RANGES);
         }
         let room = |cuts: &[f64]| (most * 3 / 2).saturating_sub(cuts.len() + 2);
         if room(&cuts) > 0 {
@@ -39,7 +40,7 @@ impl Grid {
         }
         let abrupt = covariate_breaks(data).into_iter().chain(steps::cuts(&events));
         cuts.extend(abrupt.take(room(&cuts).max(1)));
-        within(data, cuts)
+        within(data, join_empty(&events, &within(data, cuts)))
     }
 
     /// Intervals with equal shares of the events; fewer than asked for when times are tied.
@@ -73,31 +74,17 @@ fn within(data: &Dataset, mut cuts: Vec<f64>) -> Grid {
     let (first, last) = data.time_range();
     cuts.retain(|&cut| first < cut && cut < last);
     cuts.sort_unstable_by(f64::total_cmp);
-    cuts.dedup();
+    cuts.dedup_by(|cut, before| *cut - *before <= 1e-12 * *before);
     Grid::new(cuts).expect("cuts are distinct positive times in order")
 }
 
-/// Event times that lie about one unit of [`EventTimes::detail_by`] apart, or further if that would
-/// make more than `most` intervals. Ranges with few distinct ends get a cut at each.
-fn even_cuts(events: &EventTimes, most: usize) -> Vec<f64> {
-    let (whole, times) = (events.detail_by(f64::INFINITY), &events.ends().times);
-    if events.has_ranges() && times.len() < most.min(whole as usize * 3 / 2) {
-        return times.clone();
-    }
-    let mut spacing = (whole / most as f64).max(1.0);
-    loop {
-        let (mut cuts, mut reached, mut next) = (Vec::new(), 0.0, 0);
-        while whole > reached + spacing && next < times.len() {
-            let fits = |&time: &f64| events.detail_by(time) <= reached + spacing;
-            next += times[next..].partition_point(fits).max(1);
-            cuts.push(times[next - 1]);
-            reached = events.detail_by(times[next - 1]);
-        }
-        if cuts.len() < most {
-            return cuts;
-        }
-        spacing *= 1.1;
-    }
+/// Joins neighbouring intervals in which no event can have happened.
+fn join_empty(events: &EventTimes, grid: &Grid) -> Vec<f64> {
+    let is_empty = |k: usize| events.is_quiet(grid.start(k), grid.end(k));
+    (0..grid.cuts().len())
+        .filter(|&k| !(is_empty(k) && is_empty(k + 1)))
+        .map(|k| grid.end(k))
+        .collect()
 }
 
 fn crossing_share(data: &Dataset, cuts: &[f64]) -> f64 {

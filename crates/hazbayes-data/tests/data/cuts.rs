@@ -57,7 +57,9 @@ proptest! {
             [entry * UNIT, left * UNIT, right * UNIT, 2000.0 + 5.0 * z, weight]
         });
         let converted = cuts(converted);
-        prop_assert_eq!(converted, cuts(rows).iter().map(|cut| cut * UNIT).collect::<Vec<_>>());
+        let plain = cuts(rows);
+        prop_assert_eq!(converted.len(), plain.len());
+        prop_assert!(converted.iter().zip(plain).all(|(cut, plain)| (cut / (plain * UNIT) - 1.0).abs() < 1e-12));
     }
 }
 

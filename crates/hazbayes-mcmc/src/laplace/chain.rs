@@ -13,7 +13,7 @@ use crate::{Arms, Gradient, Independence, LogDensity, MetropolisHastings, Rng, a
 /// Chains start this many times as far apart as the approximation spreads its leading coordinates.
 const DISPERSION: f64 = 2.0;
 /// Correlations are learnt among at most this many coordinates.
-const MOST_MIXED: usize = 64;
+pub(super) const MOST_MIXED: usize = 64;
 
 /// How a [`LatentChain`] moves.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,6 +1,7 @@
 //! A block's precision `H + τQ`, held so that it can be factorised in linear time at any `τ = 1/σ²`.
 //! `H` comes from the data and `Q` from the prior.
 
+use fearless_simd::{Level, dispatch};
 use nalgebra::DMatrix;
 
 use super::layout::Pattern;
@@ -113,10 +114,12 @@ impl Root {
                 *pass = step * *spread;
                 carried = own * *pass;
             }
+            self.spreads.iter_mut().for_each(|spread| *spread = spread.sqrt());
         } else {
-            terms.for_each(|(spread, (data, prior))| *spread = (data + tau * prior).recip());
+            dispatch!(Level::new(), _ => for (spread, (data, prior)) in terms {
+                *spread = (data + tau * prior).sqrt().recip();
+            });
         }
-        self.spreads.iter_mut().for_each(|spread| *spread = spread.sqrt());
         self.log_determinant =
             self.spreads.chunks(16).map(|some| some.iter().product::<f64>().ln()).sum();
     }

@@ -111,7 +111,13 @@ impl Prior {
                 for ((slope, value), precision) in slopes.iter_mut().zip(values).zip(precisions) {
                     *slope -= tau * precision * value;
                 }
-                values.iter().zip(precisions).map(|(x, precision)| precision * x * x).sum()
+                let (mut sums, terms) = ([0.0; 4], values.chunks(4).zip(precisions.chunks(4)));
+                for (values, precisions) in terms {
+                    for ((sum, x), precision) in sums.iter_mut().zip(values).zip(precisions) {
+                        *sum += precision * x * x;
+                    }
+                }
+                sums.iter().sum()
             }
             Pattern::Walk(precisions) => {
                 let steps = values.windows(2).map(|pair| pair[1] - pair[0]).zip(precisions);

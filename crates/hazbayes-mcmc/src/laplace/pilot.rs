@@ -5,9 +5,10 @@ use std::f64::consts::FRAC_PI_2;
 
 use rayon::prelude::*;
 
+use super::chain::MOST_MIXED;
 use super::fit::log_weights;
 use super::whitened::Whitened;
-use super::{Laplace, LatentChain, Method};
+use super::{Coupling, Laplace, LatentChain, Method};
 use crate::kernels::{StepSize, Window, is_divergent};
 use crate::{Gradient, LogDensity, Monitor, Rng, RunError, mean_and_variance, stream};
 
@@ -19,8 +20,9 @@ const LEAST_FALL: f64 = 4.5;
 /// Independent proposals are used from this acceptance rate; or from the second, when trajectories
 /// can follow a guide and so cost hardly more.
 const LEAST_ACCEPTANCE: [f64; 2] = [0.8, 0.9];
-/// The most that a guide's log density may stray from the true one, as a standard deviation.
-const GUIDE_TOLERANCE: f64 = 0.6;
+/// The most that a guide's log density may stray from the true one, as a standard deviation:
+/// so much for each time that it is cheaper, up to the second number. Chains stick where it is wrong.
+const GUIDE_TOLERANCE: (f64, f64) = (0.04, 0.5);
 /// The iterations of each stage of the pilot chain. The metric is refitted after all but the first
 /// and the last.
 const STAGES: [usize; 4] = [15, 30, 60, 40];
@@ -39,7 +41,9 @@ impl<D: Gradient + Clone + Send + Sync> Laplace<D> {
         let mut errors: Vec<f64> = exact.iter().zip(rough).map(|(a, b)| a - b).collect();
         // The worst draws come from the approximation's tails, where the posterior seldom goes.
         errors.sort_by(f64::total_cmp);
-        let is_close = mean_and_variance(&errors[1..errors.len() - 1]).1.sqrt() < GUIDE_TOLERANCE;
+        let saving = self.whitened(&self.density).cost() / self.whitened(&guide).cost();
+        let tolerance = (GUIDE_TOLERANCE.0 * saving).min(GUIDE_TOLERANCE.1);
+        let is_close = mean_and_variance(&errors[1..errors.len() - 1]).1.sqrt() < tolerance;
         self.guide = is_close.then_some(guide);
         is_close
     }
@@ -54,10 +58,7 @@ impl<D: Gradient + Clone + Send + Sync> Laplace<D> {
         let (rng, density) = (&mut stream(1, &[]), self.cheapest());
         let mut pilot = Pilot {
             chain: self.chain_on([density; 2], Method::SplitHmc { steps: 1 }, 0.7, rng),
-            window: Window::new(
-                self.whitening.dimension(),
-                self.mixed().min(self.whitening.leading()),
-            ),
+            window: Window::new(self.whitening.dimension(), self.pilot_mixed()),
             step_size: StepSize::new(FRAC_PI_2 / 2.0),
             target: if self.guide.is_some() { 0.93 } else { 0.85 },
         };
@@ -89,6 +90,17 @@ impl<D: Gradient + Clone + Send + Sync> Laplace<D> {
             done += 1;
         }
         gradients / done as f64
+    }
+
+    /// The leading coordinates whose correlations the pilot learns. A diagonal block's scale moves
+    /// the other sparse blocks too, which the approximation leaves out.
+    fn pilot_mixed(&self) -> usize {
+        let (whitening, leading) = (&self.whitening, self.whitening.leading());
+        let diagonal =
+            whitening.layout.blocks.iter().find(|block| block.coupling == Coupling::Diagonal);
+        let before = diagonal
+            .map_or(leading, |block| leading + block.range.start - whitening.layout.dense());
+        if before <= MOST_MIXED { before } else { self.mixed().min(leading) }
     }
 
     fn cheapest(&self) -> &D {

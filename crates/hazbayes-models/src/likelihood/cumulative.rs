@@ -5,7 +5,7 @@ use fearless_simd::prelude::*;
 use super::series::Series;
 use super::spans::{Block, Spans, Stretch};
 use super::state::{Effects, Slopes, State};
-use crate::simd::{Lanes, Vector, exp, exp_m1, linear_predictor, ln, ln_1p, splat};
+use crate::simd::{Lanes, Vector, exp, exp_m1, linear_predictor, ln, ln_1p, splat, vectorised};
 
 /// Up to this, a whole power `1/γ` is cheaper by multiplying than through logarithms.
 const HIGHEST_WHOLE_POWER: f64 = 20.0;
@@ -112,9 +112,29 @@ impl Cumulative {
     /// The sum of `term` over all spans. `coefficients` are those of the blocks' columns in each
     /// segment, and gathered effects are read from `parameters`. With `GRADIENT`,
     /// their derivatives are added to `gradient`, and the rest gather for [`Self::collect`].
+    pub(super) fn sum<const GRADIENT: bool>(
+        &mut self,
+        spans: (&Spans, Term),
+        values: (&[f64], &[f64]),
+        has_curves: bool,
+        gradient: &mut [f64],
+    ) -> f64 {
+        match (self.gamma == 0.0, has_curves) {
+            (true, false) => {
+                vectorised!(simd => self.sum_blocks::<_, GRADIENT, false, true>(simd, spans, values, gradient))
+            }
+            (true, true) => {
+                vectorised!(simd => self.sum_blocks::<_, GRADIENT, true, true>(simd, spans, values, gradient))
+            }
+            (false, _) => {
+                vectorised!(simd => self.sum_blocks::<_, GRADIENT, true, false>(simd, spans, values, gradient))
+            }
+        }
+    }
+
     /// Without `CURVES`, there must be one segment.
     #[inline(always)]
-    pub(super) fn sum<S: Simd, const GRADIENT: bool, const CURVES: bool>(
+    fn sum_blocks<S: Simd, const GRADIENT: bool, const CURVES: bool, const PROPORTIONAL: bool>(
         &mut self,
         simd: S,
         (spans, term): (&Spans, Term),
@@ -132,7 +152,7 @@ impl Cumulative {
                     &coefficients[segment * block.covariates.len()..][..block.covariates.len()],
                     block.covariates,
                 );
-                if self.gamma == 0.0 {
+                if PROPORTIONAL {
                     let risk = exp(predictor + log_multiplier);
                     let part = risk * self.baseline(simd, &stretch);
                     if GRADIENT {
@@ -144,14 +164,14 @@ impl Cumulative {
                     cumulative += self.transformed::<S, GRADIENT>(&stretch, predictor);
                 }
             }
-            let is_outside = self.gamma != 0.0 && block.has_multiplier();
+            let is_outside = !PROPORTIONAL && block.has_multiplier();
             let multiplier = if is_outside { exp(log_multiplier) } else { splat(simd, 1.0) };
             cumulative *= multiplier;
             let adjoint =
                 add_term::<S, GRADIENT>(&mut total, term, cumulative, block.weight.load(simd));
             if GRADIENT {
                 block.scatter(adjoint * cumulative, gradient);
-                self.gather::<S, CURVES>(&block, adjoint * multiplier);
+                self.gather::<S, CURVES, PROPORTIONAL>(&block, adjoint * multiplier);
             }
         }
         total.reduce_sum()
@@ -249,13 +269,17 @@ impl Cumulative {
 
     /// Gathers a block's derivatives, given that of the log-likelihood in its `H`.
     #[inline(always)]
-    fn gather<S: Simd, const CURVES: bool>(&mut self, block: &Block, adjoint: Vector<S>) {
+    fn gather<S: Simd, const CURVES: bool, const PROPORTIONAL: bool>(
+        &mut self,
+        block: &Block,
+        adjoint: Vector<S>,
+    ) {
         let (simd, mut from) = (adjoint.simd, block.cells.start);
         while from < block.cells.end {
             let mut cell = from;
             let (segment, stretch) = self.next_segment::<CURVES>(block, &mut from);
             let mut by_predictor = splat(simd, 0.0);
-            if self.gamma == 0.0 {
+            if PROPORTIONAL {
                 let by_baseline = adjoint * self.risks[segment][0].load(simd);
                 by_predictor = adjoint * self.risks[segment][1].load(simd);
                 self.whole_changes[stretch.whole.start].add(by_baseline);

@@ -155,17 +155,17 @@ impl Likelihood {
             selected.iter_mut().zip(&self.columns).for_each(|(b, &j)| *b = effects.values[j]);
             let coefficients: &[f64] =
                 if effects.segments == 1 { selected } else { &effects.values };
-            vectorised!(simd => {
-                for spans in [(&self.at_risk, Term::Survived), (&self.brackets, Term::Failed)] {
-                    total += match effects.segments {
-                        1 => cumulative.sum::<_, GRADIENT, false>(simd, spans, (coefficients, parameters), gradient),
-                        _ => cumulative.sum::<_, GRADIENT, true>(simd, spans, (coefficients, parameters), gradient),
-                    };
-                }
-                if GRADIENT {
-                    cumulative.collect(simd, state, &self.columns, slopes);
-                }
-            });
+            for spans in [(&self.at_risk, Term::Survived), (&self.brackets, Term::Failed)] {
+                total += cumulative.sum::<GRADIENT>(
+                    spans,
+                    (coefficients, parameters),
+                    effects.segments > 1,
+                    gradient,
+                );
+            }
+            if GRADIENT {
+                vectorised!(simd => cumulative.collect(simd, state, &self.columns, slopes));
+            }
         }
         if GRADIENT {
             // Raising a cell's centre by δ does what lowering its log hazard by δ/c does.

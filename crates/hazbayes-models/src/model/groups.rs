@@ -94,7 +94,8 @@ impl GroupTerm {
         effect: usize,
         level: usize,
     ) -> f64 {
-        self.convert(scales, effect, |r| parameters[self.effects[r].0.start + level])
+        let sampled = |r: usize| parameters[self.effects[r].0.start + level];
+        if scales.slopes.is_empty() { sampled(0) } else { self.convert(scales, effect, sampled) }
     }
 
     /// The covariance of two effects, in the data's units.

@@ -146,8 +146,8 @@ impl Scales {
     }
 
     /// For each cut, the variance of the smooth baseline's step, over the square of
-    /// [`Parameter::BaselineSd`](crate::Parameter::BaselineSd). They sum to about 1, or to more where
-    /// the crude hazard changes abruptly.
+    /// [`Parameter::BaselineSd`](crate::Parameter::BaselineSd). They are larger among the first and
+    /// the last events, and where the crude hazard changes abruptly.
     pub fn baseline_shares(&self) -> &[f64] {
         // Fits saved in format 1 have the one set of shares for both uses.
         if self.baseline_shares.is_empty() { &self.step_shares } else { &self.baseline_shares }

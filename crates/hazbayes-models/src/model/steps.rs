@@ -9,10 +9,12 @@ use hazbayes_data::{EventTimes, Grid};
 use super::counts::{Count, rough_levels};
 
 const DEGREES_OF_FREEDOM: f64 = 3.0;
+/// What a cut's share gains, over one more than the events before it, and again for those after.
+const END_SHARE: f64 = 1.0;
 const ITERATIONS: usize = 40;
 /// A step is enlarged only if it is unusual for a walk whose whole change has at least this
 /// variance, and its own variance stops at the second number.
-const VARIANCES: (f64, f64) = (0.25, 25.0);
+const VARIANCES: (f64, f64) = (0.25, 200.0);
 
 /// For each cut, the share of a measure that lies between the middles of the intervals on its sides.
 pub(super) fn shares(grid: &Grid, measure_by: impl Fn(f64) -> f64) -> Vec<f64> {
@@ -26,7 +28,13 @@ pub(super) fn shares(grid: &Grid, measure_by: impl Fn(f64) -> f64) -> Vec<f64> {
 
 /// For each cut, the variance of the baseline's step over σ². `counts` are pooled over strata.
 pub(super) fn baseline_shares(grid: &Grid, events: &EventTimes, counts: &[Count]) -> Vec<f64> {
-    let even = shares(grid, |time| events.detail_by(time));
+    let mut even = shares(grid, |time| events.detail_by(time));
+    // Hazards move fastest where events begin and end, and the few events there must be heard.
+    let (total, mut before) = (counts.iter().map(|count| count.events).sum::<f64>(), 0.0);
+    for (share, count) in even.iter_mut().zip(counts) {
+        before += count.events;
+        *share += END_SHARE * ((1.0 + before).recip() + (1.0 + total - before).max(1.0).recip());
+    }
     let (mut shares, mut variance) = (even.clone(), 16.0);
     let mut levels = rough_levels(counts, counts.len());
     for _ in 0..if even.is_empty() { 0 } else { ITERATIONS } {

@@ -14,7 +14,7 @@ use crate::{Parameter, Plan, Sampler};
 const COSTLY_TRAJECTORY: f64 = 10.0;
 const LEAST_LOG_BASELINE_SD: f64 = -4.0;
 /// An expansion of the likelihood guides trajectories if that makes them this many times cheaper.
-const GUIDE_SAVING: f64 = 2.0;
+const GUIDE_SAVING: f64 = 2.5;
 
 /// An approximation, and how to sample from it.
 pub(super) struct Approximation<'a> {
