@@ -2,7 +2,10 @@
 
 use std::borrow::Cow;
 
-use hazbayes::{Error, FitOptions, Formula, Monitor, Prepared, Report, Results, Settings, prepare};
+use hazbayes::{
+    AnyData, AnyFit, AnyReport, Error, FitOptions, Formula, Monitor, Results, Settings, StateData,
+    Table,
+};
 use pyo3::prelude::*;
 use pyo3::types::PyByteArray;
 
@@ -14,9 +17,11 @@ type Draws<'py> = (String, &'static str, Vec<usize>, Bound<'py, PyByteArray>);
 
 #[pyclass(frozen, module = "hazbayes._native")]
 pub(crate) struct Fit {
-    pub(crate) fit: hazbayes::Fit,
+    pub(crate) fit: AnyFit,
     /// Kept for checks, the criteria and the `observed` plot, and never saved.
-    data: Option<Prepared>,
+    data: Option<AnyData>,
+    /// With several kinds of event, the table too, which checks read again.
+    pub(crate) table: Option<Table>,
 }
 
 #[pymethods]
@@ -29,21 +34,22 @@ impl Fit {
         options: &str,
         progress: Option<Py<PyAny>>,
     ) -> PyResult<Self> {
-        let (formula, options) =
-            worker::run(py, |_| Ok((Formula::parse(formula)?, FitOptions::from_json(options)?)))?;
-        let table = frame.to_table(&options.data.columns(&formula))?;
+        let (formula, options, columns) = worker::run(py, |_| {
+            let (formula, options) = (Formula::parse(formula)?, FitOptions::from_json(options)?);
+            StateData::columns(&formula, &options).map(|columns| (formula, options, columns))
+        })?;
+        let table = frame.to_table(&columns.iter().map(String::as_str).collect::<Vec<_>>())?;
         worker::run_with_progress(py, progress.as_ref(), move |monitor| {
-            let data = prepare(&table, &formula, &options.data)?;
-            drop(table);
-            let fit = hazbayes::Fit::new(&data, &formula, &options, monitor)?;
-            Ok(Self { fit, data: Some(data) })
+            let data = AnyData::new(&table, &formula, &options)?;
+            let table = formula.has_states().then_some(table);
+            Ok(Self { fit: AnyFit::new(&data, &options, monitor)?, data: Some(data), table })
         })
     }
 
     #[staticmethod]
     fn from_bytes(py: Python, source: &str, content: &[u8]) -> PyResult<Self> {
         worker::run(py, |_| {
-            Ok(Self { fit: hazbayes::Fit::from_reader(source, content)?, data: None })
+            Ok(Self { fit: AnyFit::from_reader(source, content)?, data: None, table: None })
         })
     }
 
@@ -60,7 +66,7 @@ impl Fit {
     }
 
     fn summary_text(&self, py: Python) -> PyResult<String> {
-        worker::run(py, |_| Ok(self.fit.to_string()))
+        worker::run(py, |_| Ok(self.fit.summary().to_text_with_notes()))
     }
 
     fn summary_html(&self, py: Python) -> PyResult<String> {
@@ -89,10 +95,10 @@ impl Fit {
         subjects: Option<Frame>,
         given: Option<f64>,
     ) -> PyResult<(String, String)> {
-        let table = |frame: Frame| frame.to_table_for(&self.fit, self.fit.coding().columns());
+        let table = |frame: Frame| frame.to_table_for(&self.fit, self.fit.term_columns());
         let subjects = subjects.map(table).transpose()?;
         worker::run(py, |_| {
-            let report = subjects.iter().fold(self.report(given)?, Report::with_subjects);
+            let report = self.fit.report(self.data.as_ref(), subjects.as_ref(), given)?;
             let plot = report.plot(name)?;
             Ok((plot.to_svg(), plot.caption))
         })
@@ -109,29 +115,20 @@ impl Fit {
 
 impl Fit {
     /// The fit, with its criteria if it has them or the data to compute them from.
-    pub(crate) fn with_criteria(
-        &self,
-        monitor: &dyn Monitor,
-    ) -> Result<Cow<'_, hazbayes::Fit>, Error> {
+    pub(crate) fn with_criteria(&self, monitor: &dyn Monitor) -> Result<Cow<'_, AnyFit>, Error> {
         Ok(match (self.fit.criteria(), &self.data) {
-            (None, Some(data)) => {
-                Cow::Owned(self.fit.clone().with_criteria(&data.dataset, monitor)?)
-            }
+            (None, Some(data)) => Cow::Owned(self.fit.clone().with_criteria(data, monitor)?),
             _ => Cow::Borrowed(&self.fit),
         })
     }
 
-    pub(crate) fn data(&self) -> Result<&Prepared, Error> {
+    pub(crate) fn data(&self) -> Result<&AnyData, Error> {
         let lacking =
             || Error::Invalid("this needs the data, which a saved fit does not hold".into());
         self.data.as_ref().ok_or_else(lacking)
     }
 
-    fn report(&self, given: Option<f64>) -> Result<Report<'_>, Error> {
-        self.data
-            .iter()
-            .map(|data| &data.dataset)
-            .try_fold(Report::new(&self.fit), Report::with_data)?
-            .given(given)
+    fn report(&self, given: Option<f64>) -> Result<AnyReport<'_>, Error> {
+        self.fit.report(self.data.as_ref(), None, given)
     }
 }

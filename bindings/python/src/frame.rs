@@ -1,6 +1,6 @@
 //! Tables from data frames, and arrays back.
 
-use hazbayes::{Column, Fit, Table};
+use hazbayes::{AnyFit, Column, Table};
 use pyo3::buffer::PyBuffer;
 use pyo3::prelude::*;
 use pyo3::types::PyByteArray;
@@ -29,7 +29,7 @@ impl Frame<'_> {
     /// Converts the `wanted` columns, and those of the fit's own that the frame has.
     pub(crate) fn to_table_for<'a>(
         &self,
-        fit: &'a Fit,
+        fit: &'a AnyFit,
         mut wanted: Vec<&'a str>,
     ) -> PyResult<Table> {
         let is_here = |column: &&str| self.names.iter().any(|name| name == column);

@@ -37,7 +37,7 @@ mod _native {
             let scored = fits.iter().map(|(_, fit)| fit.get().with_criteria(monitor));
             let scored = scored.collect::<Result<Vec<_>, _>>()?;
             let named = fits.iter().zip(&scored).map(|((name, _), fit)| (name.as_str(), &**fit));
-            Ok(hazbayes::compare(&named.collect::<Vec<_>>())?.to_json())
+            Ok(hazbayes::AnyFit::compare(&named.collect::<Vec<_>>())?.to_json())
         })
     }
 

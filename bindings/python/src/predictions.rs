@@ -14,6 +14,7 @@ use crate::worker;
 pub(crate) struct Predicted<'py> {
     title: String,
     notes: Vec<String>,
+    states: Vec<String>,
     /// A row for each prediction.
     numbers: Bound<'py, PyByteArray>,
     chains: usize,
@@ -34,7 +35,7 @@ pub(crate) fn predict<'py>(
     let mut jobs = Vec::new();
     for (fit, frame) in &requests {
         let fit = &fit.get().fit;
-        let table = |frame: &Frame| frame.to_table_for(fit, options.columns(fit));
+        let table = |frame: &Frame| frame.to_table_for(fit, fit.columns_to_predict(&options));
         jobs.push((fit, frame.as_ref().map(table).transpose()?));
     }
     let all = worker::run(py, |monitor| {
@@ -51,11 +52,13 @@ pub(crate) fn predict<'py>(
         draws: draws.collect::<PyResult<_>>()?,
         title: all.title,
         notes: all.notes,
+        states: all.states,
     })
 }
 
-/// In the order of the Python side's `COLUMNS`, with NaN where there is no row or time.
-pub(crate) fn numbers(p: &Prediction) -> [f64; 7] {
+/// In the order of the Python side's `COLUMNS`, with NaN where there is no row, time or state.
+pub(crate) fn numbers(p: &Prediction) -> [f64; 8] {
     let (row, time) = (p.row.map_or(f64::NAN, |row| row as f64), p.time.unwrap_or(f64::NAN));
-    [row, time, p.mean, p.lower, p.upper, p.extrapolated.into(), p.negative_draws as f64]
+    let state = p.state.map_or(f64::NAN, |state| state as f64);
+    [row, time, state, p.mean, p.lower, p.upper, p.extrapolated.into(), p.negative_draws as f64]
 }

@@ -1,6 +1,8 @@
 //! What can be asked of fits: summaries at other levels, checks, log-likelihoods and pooling.
 
-use hazbayes::{CheckOptions, Checks, Error, Residual, Results, Settings, SummaryOptions};
+use hazbayes::{
+    AnyChecks, AnyFit, CheckOptions, Error, Residual, Results, Settings, SummaryOptions,
+};
 use pyo3::prelude::*;
 use pyo3::types::PyByteArray;
 
@@ -20,7 +22,10 @@ pub(crate) fn summarise(py: Python, fit: &Fit, options: &str) -> PyResult<String
 /// Every draw of one subject, and then of the next.
 #[pyfunction]
 pub(crate) fn log_lik<'py>(py: Python<'py>, fit: &Fit) -> PyResult<Bound<'py, PyByteArray>> {
-    buffer(py, &worker::run(py, |monitor| fit.fit.log_likelihoods(&fit.data()?.dataset, monitor))?)
+    let values = worker::run(py, |monitor| {
+        fit.fit.single("log_lik")?.log_likelihoods(&fit.data()?.single("log_lik")?.dataset, monitor)
+    });
+    buffer(py, &values?)
 }
 
 /// The Python side's `Checked`.
@@ -33,6 +38,8 @@ pub(crate) struct Checked<'py> {
     plots: Vec<(&'static str, String, String)>,
     /// A row for each row of the data.
     residuals: Bound<'py, PyByteArray>,
+    /// With several kinds of event, the transition of each of those rows.
+    transitions: Vec<String>,
 }
 
 /// Checks a fit on a frame, or else on the data that it holds.
@@ -45,23 +52,28 @@ pub(crate) fn check<'py>(
     plots: bool,
 ) -> PyResult<Checked<'py>> {
     let options = CheckOptions { plots, ..CheckOptions::from_json(options).map_err(exception)? };
-    let columns = options.columns(&fit.fit);
+    let columns = fit.fit.columns_to_check(&options);
     let table = frame
         .map(|frame| frame.to_table_for(&fit.fit, columns.iter().map(String::as_str).collect()));
     let table = table.transpose()?;
-    let checks: Checks = worker::run(py, |monitor| match &table {
+    let checks = worker::run(py, |monitor| match table.as_ref().or(fit.table.as_ref()) {
         Some(table) => fit.fit.check(table, &options, monitor),
-        None => fit.fit.check_fitted(fit.data()?, &options, monitor),
+        None => {
+            let data = fit.data()?.single("this")?;
+            fit.fit.single("this")?.check_fitted(data, &options, monitor).map(AnyChecks::Single)
+        }
     })?;
     let numbers = |&Residual { row, martingale, deviance, expected, risk }| {
         [row as f64, martingale, deviance, expected, risk]
     };
+    let (transitions, residuals): (Vec<_>, Vec<_>) = checks.residuals().into_iter().unzip();
     Ok(Checked {
+        transitions: transitions.into_iter().flatten().collect(),
         json: checks.to_json(),
         text: checks.to_text_with_notes(),
         html: checks.to_html(),
-        plots: checks.plots.iter().map(|p| (p.name, p.to_svg(), p.caption.clone())).collect(),
-        residuals: buffer(py, &checks.residuals.iter().flat_map(numbers).collect::<Vec<_>>())?,
+        plots: checks.plots().iter().map(|p| (p.name, p.to_svg(), p.caption.clone())).collect(),
+        residuals: buffer(py, &residuals.into_iter().flat_map(numbers).collect::<Vec<_>>())?,
     })
 }
 
@@ -74,7 +86,7 @@ pub(crate) fn pool<'py>(
 ) -> PyResult<(String, String, Vec<Bound<'py, PyByteArray>>)> {
     let pooled = worker::run(py, |_| -> Result<_, Error> {
         let fits: Vec<_> = fits.iter().map(|fit| &fit.get().fit).collect();
-        hazbayes::pool(&fits, &SummaryOptions::from_json(options)?)
+        AnyFit::pool(&fits, &SummaryOptions::from_json(options)?)
     })?;
     let draws = pooled.coefficients.iter().map(|term| buffer(py, &term.draws));
     Ok((pooled.to_json(), pooled.to_text_with_notes(), draws.collect::<PyResult<_>>()?))

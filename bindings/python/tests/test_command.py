@@ -58,7 +58,8 @@ def test_an_error_has_the_same_words(command, channing):
 def test_every_option_of_the_command_is_typed():
     typed = [hazbayes.FitOptions, hazbayes.PredictOptions, hazbayes.CheckOptions]
     for options, names in zip(typed, _native.option_names(), strict=True):
-        assert set(options.__annotations__) == {name.replace("-", "_") for name in names}
+        typed_names = {name.removesuffix("_") for name in options.__annotations__}
+        assert typed_names == {name.replace("-", "_") for name in names}
 
 
 def test_the_command_does_not_wait_for_pandas():

@@ -8,10 +8,19 @@ check_fit <- function(fit, newdata = NULL, times = NULL, ...) {
   in_groups <- function(at) {
     data.frame(time = rep(at$time, length(at$groups)), records_as_frame(at$groups, agreement))
   }
-  checks$calibration_groups <- do.call(rbind, lapply(checks$calibration, in_groups))
+  if (has_states(fit)) {
+    checks$constant_effect <- with_transitions(checks$constant_effect)
+    with_mean <- function(own) replace(own, "concordance", list(own$concordance$mean))
+    checks$transitions <- records_as_frame(
+      lapply(checks$transitions, with_mean),
+      c("from", "to", "events", "expected_events", "concordance")
+    )
+  } else {
+    checks$calibration_groups <- do.call(rbind, lapply(checks$calibration, in_groups))
+  }
   frames <- list(
     brier = c("time", "mean", "without_covariates"),
-    calibration = c("time", agreement),
+    calibration = c("time", if (has_states(fit)) "state", agreement),
     constant_effect = c("name", "probability", "evidence", "change"),
     unavailable = c("measure", "reason")
   )
@@ -32,6 +41,7 @@ run_checks <- function(fit, newdata, expression, options = list(), plots = FALSE
   data <- with_named_columns(data, newdata, options)
   result <- checked(.Call(C_checks, fit$bytes, data, options, plots))
   result$residuals$row <- rows[result$residuals$row]
+  if (has_states(fit)) result$residuals$transition <- as.character(result$transitions)
   result$residuals <- list2DF(result$residuals)
   result
 }
@@ -74,11 +84,16 @@ plot.hazbayes_checks <- function(x, type = names(x$plots)[1], ...) {
 residuals.hazbayes <- function(object, type = c("martingale", "deviance"), newdata = NULL, ...) {
   refuse_dots(...)
   rows <- run_checks(object, newdata, substitute(newdata))$residuals
-  stats::setNames(rows[[match.arg(type)]], rows$row)
+  by_row(rows, match.arg(type))
 }
 
 fitted.hazbayes <- function(object, type = c("risk", "expected"), newdata = NULL, ...) {
   refuse_dots(...)
   rows <- run_checks(object, newdata, substitute(newdata))$residuals
-  stats::setNames(rows[[match.arg(type)]], rows$row)
+  by_row(rows, match.arg(type))
+}
+
+by_row <- function(rows, column) {
+  labels <- if (is.null(rows$transition)) rows$row else paste0(rows$transition, ": ", rows$row)
+  stats::setNames(rows[[column]], labels)
 }

@@ -27,7 +27,12 @@ coefficient_draws <- function(fit) {
     return(do.call(cbind, fit$draws))
   }
   draws <- draws_matrix(fit)
-  draws <- draws[, startsWith(colnames(draws), "beta["), drop = FALSE]
+  is_coefficient <- startsWith(colnames(draws), "beta[")
+  if (has_states(fit)) {
+    draws <- draws_matrix(fit, named = TRUE)[, is_coefficient, drop = FALSE]
+    return(draws[, !colnames(draws) %in% fit$smooth_columns, drop = FALSE])
+  }
+  draws <- draws[, is_coefficient, drop = FALSE]
   intervals <- intervals_of(fit)
   name <- function(index) {
     span <- if (length(index) == 2) paste0("(", toString(unlist(intervals[index[2], ])), "]")
@@ -36,7 +41,7 @@ coefficient_draws <- function(fit) {
   indices <- regmatches(colnames(draws), gregexpr("[0-9]+", colnames(draws)))
   indices <- lapply(indices, as.integer)
   colnames(draws) <- vapply(indices, name, "")
-  draws[, vapply(indices, `[`, 0L, 1) <= fit$plain_covariates %||% Inf, drop = FALSE]
+  draws[, !colnames(draws) %in% fit$smooth_columns, drop = FALSE]
 }
 
 coef.hazbayes <- function(object, complete = TRUE, ...) {

@@ -21,6 +21,9 @@ hazbayes <- function(formula, data = NULL, weights = NULL, subset = NULL,
   positions <- stats::setNames(seq_along(given), names(given))
   options <- lapply(positions[!names_column], function(position) ...elt(position))
   options$censored <- options$censored %||% response$censored
+  own <- read_transitions(options[["transition"]], right, scope)
+  options[["transition"]] <- own$pairs
+  terms$variables <- c(terms$variables, own$variables)
   extras <- c(list(weights = substitute(weights), id = substitute(id)), given[names_column])
   extras <- Filter(Negate(is.null), lapply(extras, as_expression, scope))
   labels <- Map(extra_label, extras, names(extras))

@@ -38,7 +38,8 @@ tell_of_shared_inputs <- function(fit) {
 }
 
 default_plot <- function(summary, newdata) {
-  if (is.null(newdata) && length(summary$curves) > 0) "curves" else "survival"
+  usual <- if (is.null(summary[["states"]])) "survival" else "states"
+  if (is.null(newdata) && length(summary$curves) > 0) "curves" else usual
 }
 
 report_view <- function(fit, newdata, expression, given) {

@@ -1,6 +1,6 @@
 # Predictions from a fit.
 
-predict.hazbayes <- function(object, newdata = NULL, type = "survival", times = NULL, ...,
+predict.hazbayes <- function(object, newdata = NULL, type = NULL, times = NULL, ...,
                              standardise = FALSE, weights = NULL, set = NULL, versus = NULL,
                              id = NULL, draws = FALSE) {
   scope <- new_scope(newdata, parent.frame(), substitute(newdata))
@@ -68,6 +68,7 @@ predictions_frame <- function(result, request) {
     columns <- c(list(id = request$table$columns[[request$options[["id"]]]][columns$row]), columns)
   }
   columns$row <- (request$table$rows %||% 1L)[columns$row]
+  columns$state <- factor(columns$state, seq_along(result$states), as.character(result$states))
   columns$extrapolated <- as.logical(columns$extrapolated)
   columns$negative_draws <- as.integer(columns$negative_draws)
   frame <- list2DF(columns[lengths(columns) > 0])

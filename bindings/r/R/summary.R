@@ -12,12 +12,20 @@ summary.hazbayes <- function(object, level = NULL, hypothesis = NULL, ...) {
   options <- as_settings(list(level = level, hypothesis = hypothesis), "summary")
   if (length(options) > 0) object <- checked(.Call(C_fit_summarised, object$bytes, options))
   summary <- object$summary
+  named <- c("coefficients", "curves", "smooths", "groups", "prior_sensitivity")
+  summary[named] <- lapply(named, function(name) with_transitions(summary[[name]]))
+  if (has_states(object)) {
+    summary$by_transition <- summary$transitions
+    counts <- c("from", "to", "count", "at_risk")
+    summary$transitions <- records_as_frame(summary$transitions, counts)
+  }
   statistics <- c("mean", "sd", "lower", "upper", "rhat", "ess_bulk", "ess_tail", "mcse")
   coefficients <- records_as_frame(summary$coefficients, statistics)
   rownames(coefficients) <- vapply(summary$coefficients, `[[`, "", "name")
   by_interval <- function(curve) {
     jumps <- c(NA, curve$jump_probability)
-    data.frame(name = curve$name, intervals_of(object), curve[statistics], jump_probability = jumps)
+    intervals <- intervals_of(object, curve[["cuts"]])
+    data.frame(name = curve$name, intervals, curve[statistics], jump_probability = jumps)
   }
   pieces <- lapply(summary$curves, `[[`, "pieces")
   names(pieces) <- vapply(summary$curves, `[[`, "", "name")
@@ -60,7 +68,7 @@ group_effects_frame <- function(groups) {
 }
 
 hypotheses_frame <- function(summary) {
-  records_as_frame(summary$hypotheses, c("text", "probability", "mcse"))
+  records_as_frame(with_transitions(summary$hypotheses, "text"), c("text", "probability", "mcse"))
 }
 
 print.summary.hazbayes <- print.hazbayes
@@ -70,6 +78,7 @@ nobs.hazbayes <- function(object, ...) {
   as.integer(object$summary$rows)
 }
 
-intervals_of <- function(fit) {
-  data.frame(start = c(0, fit$summary$cuts), end = c(fit$summary$cuts, Inf))
+intervals_of <- function(fit, cuts = NULL) {
+  cuts <- cuts %||% fit$summary[["cuts"]]
+  data.frame(start = c(0, cuts), end = c(cuts, Inf))
 }

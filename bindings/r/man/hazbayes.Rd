@@ -24,7 +24,9 @@ hazbayes(formula, data = NULL, weights = NULL, subset = NULL,
 \item{\dots}{Further options by name, such as \code{cuts = c(10, 20)}, \code{effects = "dynamic"},
   \code{coef_prior = "normal(0, 10)"}, \code{prior = list(age = "student_t(3, 0, 0.1)")},
   \code{chains}, \code{draws} or \code{threads}.
-  \code{\link{hazbayes_options}} lists them all.}
+  \code{\link{hazbayes_options}} lists them all. A factor status gives several kinds of event;
+  \code{transition = list(death = list(terms = ~ . + age, gamma = 1))} then changes some transitions
+  alone.}
 \item{seed}{A whole number, which gives the same draws as the \command{hazbayes} command's
   \option{--seed}. By default it comes from R's generator, so \code{\link{set.seed}} repeats a fit.}
 \item{progress}{Whether to show progress once a fit has taken a second.}

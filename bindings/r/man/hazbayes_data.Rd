@@ -9,6 +9,8 @@
   \code{exit}, \code{death} and \code{sex}.}
 \item{\code{"cosmesis"}}{Months to breast deterioration, known to lie between \code{left} and
   \code{right}, with or without \code{chemo}.}
+\item{\code{"remission"}}{A simulated trial, as rows from \code{start} to \code{stop} for each
+  \code{id}: the \code{state} entered, with \code{arm} and \code{age}.}
 }
 }
 \usage{

@@ -3,17 +3,18 @@
 \title{Predict from a fit}
 \description{Predictions for single rows or their average, with credible intervals.}
 \usage{
-\method{predict}{hazbayes}(object, newdata = NULL, type = "survival", times = NULL, ...,
+\method{predict}{hazbayes}(object, newdata = NULL, type = NULL, times = NULL, ...,
         standardise = FALSE, weights = NULL, set = NULL, versus = NULL, id = NULL,
         draws = FALSE)
 }
 \arguments{
 \item{object}{A fit from \code{\link{hazbayes}} or \code{\link{load_fit}}.}
 \item{newdata}{A data frame; by default the rows that were fitted.}
-\item{type}{\code{"survival"}, \code{"hazard"}, \code{"cumulative-hazard"}, \code{"rmst"} or
-  \code{"median"}.}
+\item{type}{\code{"survival"} (the default), \code{"hazard"}, \code{"cumulative-hazard"}, \code{"rmst"} or
+  \code{"median"}. With several kinds of event, \code{"probability"} (the default),
+  \code{"time-in-state"} or either hazard; the result then has a column \code{state}.}
 \item{times}{The times; by default a few that span the follow-up.}
-\item{\dots}{\code{given}, \code{contrast}, \code{level} and \code{threads}: see
+\item{\dots}{\code{given}, \code{from}, \code{contrast}, \code{level} and \code{threads}: see
   \code{\link{hazbayes_options}("predict")}.}
 \item{standardise}{Whether to average over the subjects.}
 \item{weights}{Weights for that average, looked up in \code{newdata}. The fitted rows keep the

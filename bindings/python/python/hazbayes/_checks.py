@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from . import _native
+from . import _native, _tidy
 from ._plot import Plot
 
 RESIDUALS = ["martingale", "deviance", "expected", "risk"]
@@ -24,6 +24,8 @@ class Checks:
         calibration: By time, `predicted` and `observed` survival, with `lower` and `upper`.
         constant_effect: By name, a `probability` that is small if the effect changes with time.
         residuals: For each row used, under its label: `martingale`, `deviance`, `expected`, `risk`.
+        transitions: With several kinds of event, `events`, `expected_events` and `concordance` by
+            transition. `calibration` then has a `state`, and `residuals` a `transition`.
         plots: The plots, by name.
         notes: What to know, such as which measures the design does not allow.
     """
@@ -32,18 +34,27 @@ class Checks:
         """Wrap the library's checks of the rows with these labels."""
         self._checked = checked
         fields = self.to_dict()
-        self.concordance: dict[str, float] | None = fields["concordance"]
-        self.brier = _table(fields["brier"], "time", "mean", "without_covariates")
+        self.concordance: dict[str, float] | None = fields.get("concordance")
+        self.brier = _table(fields.get("brier", []), "time", "mean", "without_covariates")
+        state = ["state"] if "transitions" in fields else []
         self.calibration = _table(
-            fields["calibration"], "time", "predicted", "observed", "lower", "upper"
+            fields["calibration"], "time", *state, "predicted", "observed", "lower", "upper"
         )
-        self.constant_effect = _table(
-            fields["constant_effect"], "name", "probability", "evidence", "change"
+        effects = _tidy.labelled(fields.get("constant_effect", []))
+        self.constant_effect = _table(effects, "name", "probability", "evidence", "change")
+        self.transitions = pd.DataFrame(
+            [
+                {**own, "concordance": (own["concordance"] or {}).get("mean")}
+                for own in fields.get("transitions", [])
+            ],
+            columns=["from", "to", "events", "expected_events", "concordance"],
         )
         numbers = np.frombuffer(checked["residuals"]).reshape(-1, 1 + len(RESIDUALS))
         self.residuals = pd.DataFrame(
             numbers[:, 1:], columns=RESIDUALS, index=index[numbers[:, 0].astype(int) - 1]
         )
+        if checked["transitions"]:
+            self.residuals.insert(0, "transition", checked["transitions"])
         self.plots = {plot[0]: Plot(*plot) for plot in checked["plots"]}
         self.notes: list[str] = fields["notes"]
 

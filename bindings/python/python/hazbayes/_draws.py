@@ -20,11 +20,6 @@ def with_places(columns: Iterable[tuple[str, bytearray]], chains: int) -> pd.Dat
 
 def to_arviz(fit: _native.Fit, summary: dict[str, Any]) -> Any:
     """The draws as labelled arrays, in the container of the ArviZ that is installed."""
-    try:
-        import arviz
-    except ImportError as error:
-        raise ImportError("to_arviz needs ArviZ: pip install arviz") from error
-
     groups: dict[str, list[tuple[list[int], bytearray]]] = {}
     for _, variable, index, values in fit.draws():
         # Curves have one dimension more than constant effects, so they need their own array.
@@ -56,6 +51,22 @@ def to_arviz(fit: _native.Fit, summary: dict[str, Any]) -> Any:
         stacked = np.stack([np.frombuffer(values) for _, values in members], axis=-1)
         shape = [len(coords[dim]) for dim in dims[variable]]
         posterior[variable] = stacked.reshape(chains, -1, *shape)
+
+    return _container(posterior, coords, dims)
+
+
+def to_arviz_by_name(fit: _native.Fit, chains: int) -> Any:
+    """The draws with each quantity as a variable of its own."""
+    pairs = zip(fit.draw_labels(), fit.draws(), strict=True)
+    posterior = {name: np.frombuffer(draws[3]).reshape(chains, -1) for name, draws in pairs}
+    return _container(posterior, {}, {})
+
+
+def _container(posterior: dict[str, Any], coords: dict[str, Any], dims: dict[str, Any]) -> Any:
+    try:
+        import arviz
+    except ImportError as error:
+        raise ImportError("to_arviz needs ArviZ: pip install arviz") from error
 
     if arviz.__version__.startswith("0."):
         return arviz.from_dict(posterior=posterior, coords=coords, dims=dims)

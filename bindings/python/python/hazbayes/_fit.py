@@ -47,8 +47,19 @@ class Fit:
 
     @property
     def cuts(self) -> list[float]:
-        """The interior cuts of the time grid."""
-        return list(self._summary["cuts"])
+        """The interior cuts of the time grid; with several kinds of event, see `transitions`."""
+        return list(self._summary.get("cuts", []))
+
+    @property
+    def states(self) -> list[str]:
+        """With several kinds of event, the states; the first is where subjects start."""
+        return list(self._summary.get("states", []))
+
+    @property
+    def transitions(self) -> pd.DataFrame:
+        """With several kinds of event: `from`, `to`, `count`, `at_risk` and the grid's `cuts`."""
+        columns = ["from", "to", "count", "at_risk", "cuts"]
+        return pd.DataFrame(self._summary.get("transitions", []), columns=columns)
 
     @property
     def gamma(self) -> dict[str, Any] | None:
@@ -75,7 +86,8 @@ class Fit:
         The columns are `mean`, `sd`, `lower` and `upper` (the credible interval), `rhat`,
         `ess_bulk`, `ess_tail` and `mcse` (the Monte Carlo standard error of the mean).
         """
-        rows = pd.DataFrame(self._at(level)["coefficients"], columns=["name", *STATISTICS])
+        records = _tidy.labelled(self._at(level)["coefficients"])
+        rows = pd.DataFrame(records, columns=["name", *STATISTICS])
         return rows.set_index("name").astype(float)
 
     def _at(self, level: float | None) -> dict[str, Any]:
@@ -106,11 +118,11 @@ class Fit:
         Beside the columns of `summary` are the interval's `start` and `end`, and
         `jump_probability`, the probability of a jump at its start.
         """
-        starts, ends = [0.0, *self.cuts], [*self.cuts, np.inf]
         columns = ["name", "interval", "start", "end", *STATISTICS, "jump_probability"]
         rows = [
-            (curve["name"], k + 1, starts[k], ends[k], *(curve[s][k] for s in STATISTICS), jump)
-            for curve in self._at(level)["curves"]
+            (curve["name"], k + 1, *edges[k : k + 2], *(curve[s][k] for s in STATISTICS), jump)
+            for curve in _tidy.labelled(self._at(level)["curves"])
+            for edges in [[0.0, *curve.get("cuts", self.cuts), np.inf]]
             for k, jump in enumerate([np.nan, *curve["jump_probability"]])
         ]
         return pd.DataFrame(rows, columns=columns).set_index(["name", "interval"]).astype(float)
@@ -120,14 +132,14 @@ class Fit:
         columns = ["x", "mean", "lower", "upper"]
         rows = [
             (smooth["name"], *point)
-            for smooth in self._at(level)["smooths"]
+            for smooth in _tidy.labelled(self._at(level)["smooths"])
             for point in zip(*(smooth[column] for column in columns), strict=True)
         ]
         return pd.DataFrame(rows, columns=["name", *columns]).set_index(["name", "x"]).astype(float)
 
     def groups(self, level: float | None = None) -> pd.DataFrame:
         """Summarise the SD of each group effect, by name and term, as `summary` does."""
-        rows = [{**group, **group["sd"]} for group in self._at(level)["groups"]]
+        rows = [{**group, **group["sd"]} for group in _tidy.labelled(self._at(level)["groups"])]
         frame = pd.DataFrame(rows, columns=["name", "term", *STATISTICS])
         return frame.set_index(["name", "term"]).astype(float)
 
@@ -136,7 +148,7 @@ class Fit:
         index, columns = ["name", "term", "level"], ["mean", "sd", "lower", "upper"]
         rows = [
             (group["name"], group["term"], effect["name"], *(effect[c] for c in columns))
-            for group in self._at(level)["groups"]
+            for group in _tidy.labelled(self._at(level)["groups"])
             for effect in group["levels"]
         ]
         return pd.DataFrame(rows, columns=index + columns).set_index(index).astype(float)
@@ -178,20 +190,27 @@ class Fit:
         self, type: Literal["martingale", "deviance"] = "martingale", data: Data | None = None
     ) -> pd.Series[float]:
         """Give each row's residual under its label, by default for the rows that were fitted."""
-        return self._check(data, {}, plots=False).residuals[type]
+        return self._by_row(type, data)
 
     def fitted(
         self, type: Literal["risk", "expected"] = "risk", data: Data | None = None
     ) -> pd.Series[float]:
         """Give each row's centred log risk (its linear predictor), or its expected events."""
-        return self._check(data, {}, plots=False).residuals[type]
+        return self._by_row(type, data)
+
+    def _by_row(self, column: str, data: Data | None) -> pd.Series[float]:
+        rows = self._check(data, {}, plots=False).residuals
+        return (rows.set_index("transition", append=True) if self.states else rows)[column]
 
     def to_arviz(self) -> Any:
         """Give the draws to ArviZ: an `InferenceData`, or from ArviZ 1.0 on a `DataTree`.
 
         Constant effects are `beta`, by `term`; curves are `beta_t`, by `curve` and `interval`.
         Groups' SDs are `sd`, by `group`, and their levels' effects are `b`, by `level`.
+        With several kinds of event, each quantity stands alone, named as in `draws(named=True)`.
         """
+        if self.states:
+            return _draws.to_arviz_by_name(self._native, self._summary["model"]["chains"])
         return _draws.to_arviz(self._native, self._summary)
 
     def predict(self, data: Data | None = None, **options: Unpack[PredictOptions]) -> pd.DataFrame:
@@ -204,7 +223,8 @@ class Fit:
         Returns:
             One row for each subject and time, under the subject's label in `data`. `mean` is the
             posterior mean, or the posterior median for medians and ratios; `lower` and `upper`
-            bound the credible interval. A median that is not reached is infinite.
+            bound the credible interval. A median that is not reached is infinite. With several
+            kinds of event there is a row for each `state` too, by default with its probability.
 
         Raises:
             InputError: An option is not valid, or a value is missing or was not seen in the fit.
@@ -222,15 +242,16 @@ class Fit:
         return table
 
     def plot(
-        self, name: str = "survival", data: Data | None = None, *, given: float | None = None
+        self, name: str | None = None, data: Data | None = None, *, given: float | None = None
     ) -> Plot:
         """Draw one of the report's plots.
 
         Args:
-            name: One of `plot_names`.
+            name: One of `plot_names`; by default `survival`, or `states`.
             data: For `survival` and `hazard`, up to 12 subjects in place of typical ones.
             given: For `survival` and `observed`, the time to which survival is taken as given.
         """
+        name = name or ("states" if self.states else "survival")
         return Plot(name, *self._native.plot(name, None if data is None else to_frame(data), given))
 
     def report(self, path: str | PathLike[str], *, given: float | None = None) -> None:

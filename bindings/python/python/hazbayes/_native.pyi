@@ -30,6 +30,7 @@ class Fit:
 class Predicted(TypedDict):
     title: str
     notes: list[str]
+    states: list[str]
     numbers: bytearray
     chains: int
     draws: list[tuple[str, bytearray]]
@@ -40,6 +41,7 @@ class Checked(TypedDict):
     html: str
     plots: list[tuple[str, str, str]]
     residuals: bytearray
+    transitions: list[str]
 
 def predict(
     requests: list[tuple[Fit, Frame | None]], options: str, keep_draws: bool

@@ -44,12 +44,19 @@ class FitOptions(TypedDict, total=False):
     ignore_case: Iterable[str]
     no_event: float | Literal["none"]
     drop_invalid: bool
+    censored: str | float | None
+    from_: str | None
+    absorbing: str | Iterable[str] | None
+    transition: Mapping[str, Mapping[str, object]]
 
 
 class PredictOptions(TypedDict, total=False):
     """The keywords of `Fit.predict`; `hazbayes predict --help` explains each."""
 
-    type: Literal["survival", "hazard", "cumulative-hazard", "rmst", "median"]
+    type: Literal[
+        "survival", "hazard", "cumulative-hazard", "rmst", "median", "probability", "time-in-state"
+    ]
+    from_: str | None
     times: float | Iterable[float] | None
     given: float | None
     id: str | None
@@ -78,7 +85,9 @@ class CheckOptions(TypedDict, total=False):
 
 def to_json(options: Mapping[str, object]) -> str:
     """Write options, which may hold NumPy's numbers and any kind of sequence, as JSON."""
-    return json.dumps(_plain(options), ensure_ascii=False)
+    # `from` is one of Python's keywords, so it is spelt `from_`.
+    named = {name.removesuffix("_"): value for name, value in options.items()}
+    return json.dumps(_plain(named), ensure_ascii=False)
 
 
 def _plain(value: object) -> object:

@@ -9,7 +9,7 @@ from . import _draws, _native
 from ._frames import Data, to_frame
 from ._options import to_json
 
-COLUMNS = ["row", "time", "mean", "lower", "upper", "extrapolated", "negative_draws"]
+COLUMNS = ["row", "time", "state", "mean", "lower", "upper", "extrapolated", "negative_draws"]
 
 Requests = Sequence[tuple[_native.Fit, "Data | None"]]
 
@@ -28,6 +28,11 @@ def estimates(requests: Requests, options: Mapping[str, object]) -> pd.DataFrame
         table.index = labels[rows.to_numpy(dtype=int) - 1]
     if table["time"].isna().all():
         del table["time"]
+    if result["states"]:
+        codes = table["state"].to_numpy(dtype=int)
+        table["state"] = pd.Categorical.from_codes(codes, pd.Index(result["states"]))
+    else:
+        del table["state"]
     table = table.astype({"extrapolated": bool, "negative_draws": int})
     table.attrs.update(title=result["title"], notes=result["notes"])
     return table

@@ -14,9 +14,19 @@ NAMES = {
 }
 
 
+def labelled(records: list[dict[str, Any]], key: str = "name") -> list[dict[str, Any]]:
+    """With several kinds of event, each record named after its transition: `ill -> dead: age`."""
+    return [
+        {**record, key: f"{record['from']} -> {record['to']}: {record[key]}"}
+        if "to" in record
+        else record
+        for record in records
+    ]
+
+
 def tidy(coefficients: list[dict[str, Any]], *, exponentiate: bool) -> pd.DataFrame:
     """One row for each constant coefficient."""
-    table = pd.DataFrame(coefficients, columns=list(NAMES)).rename(columns=NAMES)
+    table = pd.DataFrame(labelled(coefficients), columns=list(NAMES)).rename(columns=NAMES)
     if exponentiate:
         if not all("hazard_ratio" in term for term in coefficients):
             raise ValueError("only at gamma = 0 is an exponentiated coefficient a hazard ratio")
@@ -27,5 +37,6 @@ def tidy(coefficients: list[dict[str, Any]], *, exponentiate: bool) -> pd.DataFr
 
 def hypotheses(summary: dict[str, Any]) -> pd.DataFrame:
     """Each hypothesis's `probability` and `mcse`, by its text."""
-    table = pd.DataFrame(summary["hypotheses"], columns=["text", "probability", "mcse"])
+    records = labelled(summary["hypotheses"], "text")
+    table = pd.DataFrame(records, columns=["text", "probability", "mcse"])
     return table.set_index("text").astype(float)

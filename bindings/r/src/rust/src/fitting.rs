@@ -1,6 +1,6 @@
 //! Making, saving and loading fits.
 
-use hazbayes::{Column, Expression, Fit, FitOptions, PredictOptions, Results, Settings, Table};
+use hazbayes::{AnyFit, Column, Expression, FitOptions, PredictOptions, Results, Settings, Table};
 use savvy::{ListSexp, RawSexp, Sexp, StringSexp, savvy};
 use serde_json::{Value, json};
 
@@ -10,16 +10,16 @@ use crate::to_r::{self, named_list};
 use crate::worker;
 
 /// The fit, with what R shows of it without another call.
-pub fn described(fit: &Fit) -> savvy::Result<Sexp> {
+pub fn described(fit: &AnyFit) -> savvy::Result<Sexp> {
     let summary = fit.summary();
     named_list!(
         bytes = to_r::bytes(&fit.to_bytes()),
         summary = to_r::value(&summary),
         text = to_r::value(&summary.to_text_with_notes()),
         covariates = to_r::value(&fit.names()),
-        plain_covariates = to_r::value(&fit.plain_terms().count()),
+        smooth_columns = to_r::value(&fit.smooth_columns()),
         data_columns = to_r::value(&fit.data_columns()),
-        columns = to_r::value(&fit.coding().columns()),
+        columns = to_r::value(&fit.term_columns()),
     )
 }
 
@@ -29,7 +29,7 @@ fn fit_new(problem: ListSexp, progress: bool) -> savvy::Result<Sexp> {
         let problem = Problem::new(&problem)?;
         let (fit, kept) = worker::run_showing(progress, move |monitor| {
             let data = problem.prepare()?;
-            Ok((Fit::new(&data, &problem.formula, &problem.options, monitor)?, data.kept_rows))
+            Ok((AnyFit::new(&data, &problem.options, monitor)?, data.kept_rows().to_vec()))
         })?;
         Ok(named_list!(
             fit = described(&fit),
@@ -44,7 +44,7 @@ fn fit_with_criteria(fit: RawSexp, problem: ListSexp) -> savvy::Result<Sexp> {
     guarded(|| {
         let (fit, problem) = (from_r::fit(&fit)?, Problem::new(&problem)?);
         let fit = worker::run(move |monitor| {
-            let work = || fit.with_criteria(&problem.prepare()?.dataset, monitor);
+            let work = || fit.with_criteria(&problem.prepare()?, monitor);
             hazbayes::with_threads(problem.options.threads, work)
         })?;
         Ok(described(&fit)?)
@@ -62,7 +62,7 @@ fn fit_save(fit: RawSexp, path: &str) -> savvy::Result<Sexp> {
 #[savvy]
 fn fit_load(path: &str) -> savvy::Result<Sexp> {
     let path = path.to_owned();
-    guarded(|| Ok(described(&worker::run(move |_| Fit::load(path))?)?))
+    guarded(|| Ok(described(&worker::run(move |_| AnyFit::load(path))?)?))
 }
 
 /// Fails with the nearest name, unless `name` is among `names`.

@@ -1,6 +1,6 @@
 //! R lists as tables, options and fits. The R code has already made their types regular.
 
-use hazbayes::{Column, Error, Fit, FitOptions, Formula, Prepared, Settings, Table, prepare};
+use hazbayes::{AnyData, AnyFit, Column, Error, FitOptions, Formula, Settings, Table};
 use savvy::{
     IntegerSexp, ListSexp, NotAvailableValue, RawSexp, Sexp, StringSexp, TypedSexp, savvy_err,
 };
@@ -77,7 +77,7 @@ pub fn settings<T: Settings>(list: &ListSexp) -> Outcome<T> {
 
 /// A fit's data, formula and options.
 pub struct Problem {
-    table: Table,
+    pub table: Table,
     pub formula: Formula,
     pub options: FitOptions,
 }
@@ -92,17 +92,17 @@ impl Problem {
         })
     }
 
-    pub fn prepare(&self) -> Result<Prepared, Error> {
+    pub fn prepare(&self) -> Result<AnyData, Error> {
         self.options.validate()?;
-        Ok(prepare(&self.table, &self.formula, &self.options.data)?)
+        AnyData::new(&self.table, &self.formula, &self.options)
     }
 }
 
-pub fn fit(bytes: &RawSexp) -> Outcome<Fit> {
+pub fn fit(bytes: &RawSexp) -> Outcome<AnyFit> {
     let bytes = bytes.to_vec();
-    crate::worker::run(move |_| Fit::from_bytes(&bytes))
+    crate::worker::run(move |_| AnyFit::from_bytes(&bytes))
 }
 
-pub fn fits(list: &ListSexp) -> Outcome<Vec<Fit>> {
+pub fn fits(list: &ListSexp) -> Outcome<Vec<AnyFit>> {
     list.values_iter().map(|bytes| fit(&bytes.try_into()?)).collect()
 }

@@ -1,6 +1,6 @@
 //! What can be asked of fits: summaries at other levels, checks, log-likelihoods and pooling.
 
-use hazbayes::{CheckOptions, Error, Fit, Residual, Results, SummaryOptions};
+use hazbayes::{AnyChecks, AnyFit, CheckOptions, Error, Residual, Results, SummaryOptions};
 use savvy::{ListSexp, RawSexp, Sexp, savvy};
 
 use crate::failure::guarded;
@@ -25,12 +25,19 @@ fn checks(fit: RawSexp, data: ListSexp, options: ListSexp, plots: bool) -> savvy
             (from_r::fit(&fit)?, CheckOptions { plots, ..from_r::settings(&options)? });
         let checks = if data.get("formula").is_some() {
             let problem = Problem::new(&data)?;
-            worker::run(move |monitor| fit.check_fitted(&problem.prepare()?, &options, monitor))?
+            worker::run(move |monitor| match &fit {
+                AnyFit::Single(own) => own
+                    .check_fitted(problem.prepare()?.single("this")?, &options, monitor)
+                    .map(AnyChecks::Single),
+                AnyFit::States(_) => fit.check(&problem.table, &options, monitor),
+            })?
         } else {
             let table = from_r::table(&data)?;
             worker::run(move |monitor| fit.check(&table, &options, monitor))?
         };
-        let each = |pick: fn(&Residual) -> f64| to_r::numbers(checks.residuals.iter().map(pick));
+        let (transitions, residuals): (Vec<_>, Vec<_>) = checks.residuals().into_iter().unzip();
+        let transitions: Vec<String> = transitions.into_iter().flatten().collect();
+        let each = |pick: fn(&Residual) -> f64| to_r::numbers(residuals.iter().copied().map(pick));
         let sketch = |plot: &hazbayes::Plot| {
             named_list!(
                 caption = to_r::value(&plot.caption),
@@ -41,7 +48,8 @@ fn checks(fit: RawSexp, data: ListSexp, options: ListSexp, plots: bool) -> savvy
             fields = to_r::value(&checks),
             text = to_r::value(&checks.to_text_with_notes()),
             html = to_r::value(&checks.to_html()),
-            plots = to_r::list(checks.plots.iter().map(|plot| (plot.name, sketch(plot)))),
+            plots = to_r::list(checks.plots().iter().map(|plot| (plot.name, sketch(plot)))),
+            transitions = to_r::value(&transitions),
             residuals = named_list!(
                 row = each(|row| row.row as f64),
                 martingale = each(|row| row.martingale),
@@ -57,8 +65,10 @@ fn checks(fit: RawSexp, data: ListSexp, options: ListSexp, plots: bool) -> savvy
 fn log_likelihoods(fit: RawSexp, problem: ListSexp) -> savvy::Result<Sexp> {
     guarded(|| {
         let (fit, problem) = (from_r::fit(&fit)?, Problem::new(&problem)?);
-        let values =
-            worker::run(move |monitor| fit.log_likelihoods(&problem.prepare()?.dataset, monitor));
+        let values = worker::run(move |monitor| {
+            fit.single("log_lik()")?
+                .log_likelihoods(&problem.prepare()?.single("log_lik()")?.dataset, monitor)
+        });
         Ok(to_r::numbers(values?)?)
     })
 }
@@ -68,6 +78,7 @@ fn log_likelihoods(fit: RawSexp, problem: ListSexp) -> savvy::Result<Sexp> {
 fn linear_predictor(fit: RawSexp, table: ListSexp) -> savvy::Result<Sexp> {
     guarded(|| {
         let fit = from_r::fit(&fit)?;
+        let fit = fit.single("emmeans")?;
         let (names, design) = (fit.names(), fit.coding().encode(&from_r::table(&table)?)?);
         let each = |column: &dyn Fn(usize) -> Vec<f64>| {
             to_r::list(names.iter().enumerate().map(|(j, name)| (name, to_r::numbers(column(j)))))
@@ -84,7 +95,7 @@ fn pooled(fits: ListSexp, options: ListSexp) -> savvy::Result<Sexp> {
     guarded(|| {
         let (fits, options) = (from_r::fits(&fits)?, from_r::settings::<SummaryOptions>(&options)?);
         let pooled = worker::run(move |_| -> Result<_, Error> {
-            hazbayes::pool(&fits.iter().collect::<Vec<&Fit>>(), &options)
+            AnyFit::pool(&fits.iter().collect::<Vec<_>>(), &options)
         })?;
         let draws = pooled.coefficients.iter().map(|c| (&c.name, to_r::numbers(c.draws.clone())));
         Ok(named_list!(

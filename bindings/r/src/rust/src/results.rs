@@ -1,7 +1,7 @@
 //! What a fit gives: draws, predictions, criteria, comparisons and plots.
 
 use hazbayes::{
-    Error, Fit, Output, Pointwise, PredictOptions, Prediction, Predictions, Report, Table, compare,
+    AnyFit, AnyReport, Error, Output, Pointwise, PredictOptions, Prediction, Predictions, Table,
 };
 use savvy::{ListSexp, RawSexp, Sexp, savvy};
 
@@ -24,7 +24,7 @@ fn draws(fit: RawSexp, named: bool) -> savvy::Result<Sexp> {
 
 /// One fit's `bytes`, `options`, `set`, `versus` and perhaps `table`. `set` and `versus` come apart
 /// from the options because a term's name may hold `=`.
-fn request(list: &ListSexp, keep_draws: bool) -> Outcome<(Fit, PredictOptions, Option<Table>)> {
+fn request(list: &ListSexp, keep_draws: bool) -> Outcome<(AnyFit, PredictOptions, Option<Table>)> {
     let pairs = |name| from_r::pairs(&from_r::field(list, name)?);
     let (set, versus) = (pairs("set")?, pairs("versus")?);
     let options = from_r::settings(&from_r::field(list, "options")?)?;
@@ -51,7 +51,7 @@ fn predictions(requests: ListSexp, keep_draws: bool) -> savvy::Result<Sexp> {
         })?;
         let names = if keep_draws { all.draw_names() } else { Vec::new() };
         let draws = names.iter().zip(&all.values).map(|(name, v)| (name, to_r::numbers(v.clone())));
-        // A row or a time is absent from every prediction or from none.
+        // A row, a time or a state is absent from every prediction or from none.
         let each = |pick: fn(&Prediction) -> Option<f64>| {
             to_r::numbers(all.predictions.iter().filter_map(pick))
         };
@@ -60,9 +60,11 @@ fn predictions(requests: ListSexp, keep_draws: bool) -> savvy::Result<Sexp> {
             estimate = to_r::value(&all.estimate),
             notes = to_r::value(&all.notes),
             draws = to_r::list(draws.clone()),
+            states = to_r::value(&all.states),
             columns = named_list!(
                 row = each(|p| p.row.map(|row| row as f64)),
                 time = each(|p| p.time),
+                state = each(|p| p.state.map(|state| state as f64 + 1.0)),
                 mean = each(|p| Some(p.mean)),
                 lower = each(|p| Some(p.lower)),
                 upper = each(|p| Some(p.upper)),
@@ -92,7 +94,7 @@ fn pointwise(fit: RawSexp) -> savvy::Result<Sexp> {
 fn comparison(fits: ListSexp) -> savvy::Result<Sexp> {
     guarded(|| {
         let loaded = from_r::fits(&fits)?;
-        let ranked = compare(&fits.names_iter().zip(&loaded).collect::<Vec<_>>())?;
+        let ranked = AnyFit::compare(&fits.names_iter().zip(&loaded).collect::<Vec<_>>())?;
         Ok(named_list!(models = to_r::value(&ranked.models), notes = to_r::value(&ranked.notes),)?)
     })
 }
@@ -101,7 +103,7 @@ fn comparison(fits: ListSexp) -> savvy::Result<Sexp> {
 fn with_report<T: Send + 'static>(
     fit: &RawSexp,
     view: &ListSexp,
-    work: impl FnOnce(&Report) -> Result<T, Error> + Send + 'static,
+    work: impl FnOnce(&AnyReport) -> Result<T, Error> + Send + 'static,
 ) -> Outcome<T> {
     let part = |name| view.get(name).filter(|value| !value.is_null());
     let problem = part("problem").map(|list| Problem::new(&list.try_into()?)).transpose()?;
@@ -112,14 +114,11 @@ fn with_report<T: Send + 'static>(
     let fit = from_r::fit(fit)?;
     worker::run(move |_| {
         let data = problem.as_ref().map(Problem::prepare).transpose()?;
-        let mut report = Report::new(&fit).given(options.and_then(|options| options.given))?;
-        if let Some(data) = &data {
-            report = report.with_data(&data.dataset)?;
-        }
-        if let Some(subjects) = &subjects {
-            report = report.with_subjects(subjects);
-        }
-        work(&report)
+        work(&fit.report(
+            data.as_ref(),
+            subjects.as_ref(),
+            options.and_then(|options| options.given),
+        )?)
     })
 }
 
