@@ -27,6 +27,9 @@ struct Header {
     draws_per_chain: usize,
     #[serde(default)]
     divergent_share: f64,
+    /// The chains' diagnostics, if the draws have since been rescaled.
+    #[serde(default)]
+    diagnostics: Option<Vec<[Option<f64>; 3]>>,
     /// The number of subjects with pointwise criteria.
     pointwise: usize,
 }
@@ -77,6 +80,7 @@ impl Fit {
             chains: draws.chains(),
             draws_per_chain: draws.per_chain(),
             divergent_share: self.posterior.divergent_share(),
+            diagnostics: self.account().adjustment.as_ref().map(|_| self.posterior.diagnostics()),
             pointwise: pointwise.len(),
         })?;
         let numbers = draws.values().len() + 4 * pointwise.len();
@@ -150,8 +154,15 @@ fn unwrap(bytes: &[u8]) -> Result<(&[u8], &[u8]), String> {
 
 fn assemble(header: &[u8], numbers: &[u8]) -> Result<Fit, String> {
     const DISAGREE: &str = "its parts do not agree";
-    let Header { mut record, model, chains, draws_per_chain, divergent_share, pointwise } =
-        serde_json::from_slice(header).map_err(|error| error.to_string())?;
+    let Header {
+        mut record,
+        model,
+        chains,
+        draws_per_chain,
+        divergent_share,
+        diagnostics,
+        pointwise,
+    } = serde_json::from_slice(header).map_err(|error| error.to_string())?;
     let mut values: Vec<f64> =
         numbers.as_chunks().0.iter().copied().map(f64::from_le_bytes).collect();
     let split = values.len().checked_sub(pointwise.saturating_mul(4)).ok_or(DISAGREE)?;
@@ -180,6 +191,8 @@ fn assemble(header: &[u8], numbers: &[u8]) -> Result<Fit, String> {
         && (0.0..=model.scales.last_time).contains(&model.scales.first_entry);
     let draws = Draws::new(chains, draws_per_chain, values).filter(|_| agree).ok_or(DISAGREE)?;
     let posterior = Posterior::from_parts(model, draws).map_err(|error| error.to_string())?;
-    let posterior = posterior.with_divergent_share(divergent_share);
+    let posterior = posterior
+        .with_divergent_share(divergent_share)
+        .with_diagnostics(&diagnostics.unwrap_or_default());
     Fit { record, posterior }.summarised(&Default::default()).map_err(|error| error.to_string())
 }

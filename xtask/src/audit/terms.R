@@ -49,7 +49,7 @@ cases <- list(
   rats = list(mixed, subset(rats, sex == "f"), Surv(time, status) ~ rx + (1 | litter)),
   cgd = list(mixed, cgd, Surv(tstart, tstop, status) ~ treated + age + (1 | id)),
   `diabetic-matched` = list(plain, diabetic, Surv(time, status) ~ trt + strata(id)),
-  `lung-offset` = list(plain, lung, Surv(time, status) ~ sex + offset(age / 50)),
+  `lung-offset` = list(plain, lung, Surv(time, status == 2) ~ sex + offset(age / 50)),
   `diabetic-cluster` = list(robust, diabetic, Surv(time, status) ~ trt + risk + cluster(id)),
   `cgd-cluster` = list(robust, cgd, Surv(tstart, tstop, status) ~ treated + age + cluster(id)),
   `eortc-cluster` = list(robust, eortc, Surv(y, uncens) ~ trt + cluster(center)),

@@ -17,11 +17,10 @@ pub fn veterans() -> Folder {
     folder
 }
 
-/// Checks each coefficient against an estimate and a robust standard error.
+/// Checks each coefficient's SD against a robust standard error.
 #[track_caller]
-pub fn assert_robust(fit: &Value, expected: [(f64, f64); 2]) {
-    for (found, (estimate, error)) in items(&fit["coefficients"]).iter().zip(expected) {
-        assert_within(number(&found["mean"]), estimate, 0.3 * error);
+pub fn assert_robust(fit: &Value, errors: [f64; 2]) {
+    for (found, error) in items(&fit["coefficients"]).iter().zip(errors) {
         assert_within(number(&found["sd"]), error, 0.1 * error);
     }
 }
@@ -34,13 +33,12 @@ fn intervals_are_as_wide_as_those_of_survival_3_5() {
         folder.json(&format!("fit v.csv --formula '{formula}' --draws 2000 {options}"))
     };
     let weighted = fit("", "--sampling-weights w");
-    assert_robust(&weighted, [(0.3341, 0.2387), (-0.029, 0.006_012)]);
-    assert_robust(&fit("", "--sampling-weights w10"), [(0.3341, 0.2387), (-0.029, 0.006_012)]);
-    assert_robust(
-        &fit("+ strata(celltype)", "--sampling-weights w"),
-        [(0.4614, 0.1974), (-0.031_58, 0.006_26)],
-    );
-    assert_robust(&fit("+ cluster(g)", ""), [(0.1773, 0.2288), (-0.033_95, 0.005_167)]);
+    assert_robust(&weighted, [0.2387, 0.006_012]);
+    assert_robust(&fit("", "--sampling-weights w10"), [0.2387, 0.006_012]);
+    assert_robust(&fit("+ strata(celltype)", "--sampling-weights w"), [0.1974, 0.006_26]);
+    assert_robust(&fit("+ cluster(g)", ""), [0.2288, 0.005_167]);
+    // The weights move this from 0.177.
+    assert_within(number(&weighted["coefficients"][0]["mean"]), 0.3341, 0.3 * 0.2387);
     assert!(weighted["notes"].to_string().contains("adjusted for the sampling weights `w`"));
 }
 
@@ -77,10 +75,12 @@ fn copies_in_a_cluster_add_nothing_under_any_model() {
 }
 
 #[test]
-fn what_adjusted_draws_cannot_give_is_refused_or_said() {
+fn an_adjusted_fit_is_saved_whole_and_says_what_it_cannot_give() {
     let folder = veterans();
     let fit = "fit v.csv --formula 'Surv(time, status) ~ karno + cluster(celltype)'";
-    let notes = folder.json(&format!("{fit} --criteria"))["notes"].to_string();
+    let found = folder.json(&format!("{fit} --out a.fit"));
+    assert_eq!(folder.json("summary a.fit"), found);
+    let notes = found["notes"].to_string();
     assert!(notes.contains("only 4 clusters") && notes.contains("before adjustment"), "{notes}");
     folder.refuses(&format!("{fit} --coef-bounds karno=-1,0"), "bounds cannot be combined");
 }

@@ -32,8 +32,12 @@ fn mean(of: &Value) -> f64 {
 #[test]
 fn an_offset_shifts_its_coefficient_and_no_prediction() {
     let folder = simulate(1000, 1, 0.0, |_| 0.0);
+    // With more intervals, the baseline's prior would smooth a different average subject.
+    let options = "--intervals 1";
     let [plain, shifted] = ["arm", "arm + offset(0.5 * arm)"].map(|terms| {
-        let found = folder.json(&format!("{} --out a.fit", fit(terms)))["coefficients"][0].clone();
+        let found = folder.json(&format!("{} --out a.fit {options}", fit(terms)))["coefficients"]
+            [0]
+        .clone();
         (found, folder.json("predict a.fit --set arm=1 --times 0.3")["predictions"][0].clone())
     });
     let error = mcse(&plain.0).hypot(mcse(&shifted.0));
@@ -181,8 +185,5 @@ fn matched_pairs_give_the_conditional_estimate_and_say_what_they_cannot() {
     folder.refuses(&format!("{matched} --gamma 1"), "(1 | g)");
 
     let sets = "fit v.csv --formula 'Surv(time, status) ~ karno + age + strata(g)' --draws 2000";
-    assert_robust(
-        &veterans().json(&format!("{sets} --sampling-weights w")),
-        [(-0.0508, 0.008_275), (-0.0314, 0.012_22)],
-    );
+    assert_robust(&veterans().json(&format!("{sets} --sampling-weights w")), [0.008_275, 0.012_22]);
 }

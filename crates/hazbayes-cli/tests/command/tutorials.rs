@@ -49,3 +49,8 @@ fn relapse_and_death() {
 fn lung_cancer_trial() {
     follow(include_str!("../../../../docs/tutorial-trial.md"));
 }
+
+#[test]
+fn multi_centre_trial() {
+    follow(include_str!("../../../../docs/tutorial-centres.md"));
+}

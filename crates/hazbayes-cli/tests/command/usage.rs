@@ -10,7 +10,7 @@ fn bad_options_are_refused_before_the_data_are_read() {
     for (options, cause) in [
         ("--gamma 2", "from 0 to 1"),
         ("--gamma nan", "from 0 to 1"),
-        ("--gamma 0.5 --baseline-prior jumps", "need gamma = 0"),
+        ("--gamma 0.5 --baseline-prior jumps", "needs gamma = 0"),
         ("--effects wobbly", "`varying`"),
         ("--cuts 3,2", "increasing"),
         ("--cuts -1,2", "positive"),

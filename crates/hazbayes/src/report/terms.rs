@@ -7,7 +7,7 @@ use crate::{GroupSummary, LevelEffect, SmoothSummary};
 
 const MOST_PANELS: usize = 12;
 const MOST_NAMED_LEVELS: usize = 40;
-const MOST_LEVELS: usize = 150;
+const MOST_LEVELS: usize = 60;
 
 pub(super) fn smooths(report: &Report) -> Drawn {
     let smooths = &report.summary.smooths;
@@ -38,7 +38,7 @@ pub(super) fn groups(report: &Report) -> Drawn {
     }
     let rows = shown.iter().filter(|g| is_named(g)).map(|g| g.levels.len()).max().unwrap_or(0);
     let figure = Figure::new(shown.iter().map(caterpillar));
-    let figure = figure.panel_height((90 + 16 * rows as u32).max(260));
+    let figure = figure.panel_height((90 + 16 * rows as u32).max(300));
     Ok((figure, caption + &left_out(shown.len(), all.len(), "effects")))
 }
 
