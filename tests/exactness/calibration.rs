@@ -2,7 +2,7 @@
 
 use hazbayes_data::Effect;
 use hazbayes_models::{Power, Sampler};
-use hazbayes_study::{Calibration, Family, Fault, Ranks, Scheme};
+use hazbayes_study::{Calibration, Family, Fault, Ranks, Scheme, Term};
 
 /// The chance of a false alarm, shared among a combination's quantities.
 const LEVEL: f64 = 0.001;
@@ -31,9 +31,16 @@ fn ranks_are_uniform() {
 }
 
 #[test]
+fn correlated_slopes_and_curves_beyond_proportional_hazards_are_calibrated() {
+    assert!(passes(Family::With(Term::Slopes, Power::Fixed(0.0)), false, None));
+    assert!(passes(Family::With(Term::Curve(Effect::Dynamic), Power::Fixed(0.5)), false, None));
+}
+
+#[test]
 fn a_missing_jacobian_or_truncation_term_is_caught() {
     for fault in [Fault::NoJacobian, Fault::NoTruncation] {
-        assert!(!passes(Family::BoxCox(Power::Fixed(0.0)), true, Some(fault)), "{fault:?}");
+        // At γ = 0 these hazards would be drawn exactly, with no Jacobian to miss.
+        assert!(!passes(Family::BoxCox(Power::Fixed(0.5)), true, Some(fault)), "{fault:?}");
     }
 }
 

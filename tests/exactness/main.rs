@@ -7,6 +7,8 @@ mod causes;
 mod defaults;
 mod dynamic;
 mod quadrature;
+mod sparse;
+mod terms;
 
 use hazbayes_data::{Dataset, Grid, Observation};
 use hazbayes_mcmc::{mcse_mean, mean_and_variance, stream};

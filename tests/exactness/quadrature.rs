@@ -9,15 +9,15 @@ use crate::{
     BOX_COX_STUDY, SAMPLERS, assert_agree, dataset, estimate, sample, simulate, simulator,
 };
 
-const INF: f64 = f64::INFINITY;
-const CUT: f64 = 1.0;
-const SHAPE: f64 = 2.0;
-const RATE: f64 = 1.5;
-const PRIOR_MEAN: f64 = -0.3;
+pub const INF: f64 = f64::INFINITY;
+pub const CUT: f64 = 1.0;
+pub const SHAPE: f64 = 2.0;
+pub const RATE: f64 = 1.5;
+pub const PRIOR_MEAN: f64 = -0.3;
 
 /// High values of the covariate protect, and come only after the cut, where the hazard is higher.
 /// So the constraint binds in both forms, and differently.
-const EXACT: [[f64; 4]; 10] = [
+pub const EXACT: [[f64; 4]; 10] = [
     [0.0, 0.7, 0.7, 0.0],
     [0.0, 1.2, 1.2, 0.0],
     [0.2, 1.1, 1.1, -0.5],
@@ -31,7 +31,7 @@ const EXACT: [[f64; 4]; 10] = [
 ];
 
 /// Left-censored, interval-censored and current-status rows, with delayed entry.
-const BRACKETED: [[f64; 4]; 10] = [
+pub const BRACKETED: [[f64; 4]; 10] = [
     [0.0, 0.0, 0.9, 0.0],
     [0.0, 0.8, 1.5, 0.0],
     [0.2, 0.2, 1.3, -0.5],
@@ -44,7 +44,7 @@ const BRACKETED: [[f64; 4]; 10] = [
     [1.1, 1.3, 2.0, 1.0],
 ];
 
-fn spec(gamma: f64, constraint: Constraint) -> ModelSpec {
+pub fn spec(gamma: f64, constraint: Constraint) -> ModelSpec {
     let priors = Priors {
         baseline: BaselinePrior::Gamma { shape: SHAPE, rate: RATE },
         coefficients: CoefficientPrior::Normal { mean: PRIOR_MEAN, sd: 1.0 },
@@ -53,19 +53,20 @@ fn spec(gamma: f64, constraint: Constraint) -> ModelSpec {
     ModelSpec { gamma: Power::Fixed(gamma), constraint, priors, ..ModelSpec::default() }
 }
 
-fn likelihood(rows: &[[f64; 4]], hazard: impl Fn(usize, f64) -> f64) -> f64 {
-    let row = |&[entry, left, right, z]: &[f64; 4]| {
-        let (early, late) = (hazard(0, z), hazard(1, z));
-        let survival = |t: f64| {
-            (-early * (t.min(CUT) - entry.min(CUT)) - late * (t.max(CUT) - entry.max(CUT))).exp()
-        };
-        match right {
-            INF => survival(left),
-            _ if left == right => survival(left) * if left <= CUT { early } else { late },
-            _ => survival(left) - survival(right),
-        }
+/// A row's likelihood, given its hazards before and after the cut.
+pub fn row_likelihood(&[entry, left, right, _]: &[f64; 4], [early, late]: [f64; 2]) -> f64 {
+    let survival = |t: f64| {
+        (-early * (t.min(CUT) - entry.min(CUT)) - late * (t.max(CUT) - entry.max(CUT))).exp()
     };
-    rows.iter().map(row).product()
+    match right {
+        INF => survival(left),
+        _ if left == right => survival(left) * if left <= CUT { early } else { late },
+        _ => survival(left) - survival(right),
+    }
+}
+
+fn likelihood(rows: &[[f64; 4]], hazard: impl Fn(usize, f64) -> f64) -> f64 {
+    rows.iter().map(|row| row_likelihood(row, [hazard(0, row[3]), hazard(1, row[3])])).product()
 }
 
 /// The posterior means of β, β², λ₁ and λ₂.

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use hazbayes::{Effect, Power, Sampler};
 use hazbayes_mcmc::derive_seed;
 use hazbayes_report::{Axis, Figure, Layer, Panel, Table};
-use hazbayes_study::{Calibration, Family, Fault, Ranks, Scheme};
+use hazbayes_study::{Calibration, Family, Fault, Ranks, Scheme, Term};
 
 use crate::document::Document;
 use crate::progress::Bar;
@@ -81,7 +81,40 @@ fn combinations() -> Vec<(String, Calibration)> {
             all.push((format!("competing-{model}-{setting}-auto"), calibration));
         }
     }
+    all.extend(term_combinations());
     all
+}
+
+/// Each further term, on a mix of all observation schemes.
+fn term_combinations() -> impl Iterator<Item = (String, Calibration)> {
+    let [zero, half, general] = [0.0, 0.5, 0.3].map(Power::Fixed);
+    let terms = [
+        ("varying", Term::Curve(Effect::Varying), [half, Power::Estimate]),
+        ("dynamic", Term::Curve(Effect::Dynamic), [half, Power::Estimate]),
+        ("offset", Term::Offset, [zero, half]),
+        ("smooth", Term::Smooth, [zero, half]),
+        ("centres", Term::Centres, [zero, half]),
+        ("pairs", Term::Pairs, [zero, general]),
+        ("slopes", Term::Slopes, [zero, half]),
+        ("student", Term::StudentT, [zero, half]),
+        ("horseshoe", Term::Horseshoe, [zero, half]),
+    ];
+    terms.into_iter().flat_map(|(name, term, powers)| {
+        powers.map(|gamma| {
+            let power = match gamma {
+                Power::Fixed(gamma) => format!("gamma{gamma}"),
+                Power::Estimate => "estimated".into(),
+            };
+            let calibration = Calibration {
+                family: Family::With(term, gamma),
+                explicit_priors: false,
+                scheme: Scheme::Mixed,
+                sampler: Sampler::Auto,
+                fault: None,
+            };
+            (format!("term-{name}-{power}"), calibration)
+        })
+    })
 }
 
 pub fn run(arguments: &Arguments) -> Result<bool> {

@@ -28,6 +28,8 @@ enum Task {
     Coverage(coverage::Arguments),
     /// Time the command on each model and observation scheme, small and large
     Bench(bench::Arguments),
+    /// Time the command beside coxph, coxme and Stan
+    Peers(bench::peers::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -38,6 +40,7 @@ fn main() -> ExitCode {
         Task::AuditTerms(arguments) => audit::terms::run(&arguments),
         Task::Coverage(arguments) => coverage::run(&arguments),
         Task::Bench(arguments) => bench::run(&arguments),
+        Task::Peers(arguments) => bench::peers::run(&arguments),
     };
     match outcome {
         Ok(true) => ExitCode::SUCCESS,

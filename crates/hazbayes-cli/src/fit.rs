@@ -20,8 +20,8 @@ Responses:
 The event is a column or a comparison, such as status == 2. Times may be computed, as in \
 last_seen - diagnosed or coalesce(to_death, to_last_visit).
 
-Terms: a + b, a:b, a*b, 1, factor(x), log(x), I(x / 10), strata(x), constant(x), varying(x), dynamic(x), \
-and names in backticks.";
+Terms: a + b, a:b, a*b, 1, factor(x), log(x), I(x / 10), s(x), offset(x), strata(x), (1 | g), cluster(g), \
+constant(x), varying(x), dynamic(x), and names in backticks.";
 
 /// The data and the model, which a sweep takes too.
 #[derive(clap::Args)]
@@ -58,6 +58,9 @@ pub(crate) struct Arguments {
     /// Write the draws as CSV
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     draws_csv: Option<PathBuf>,
+    /// Say which sampler was chosen
+    #[arg(long, help_heading = "Output")]
+    verbose: bool,
     #[command(flatten)]
     report: report::Arguments,
     #[command(flatten)]
@@ -78,6 +81,9 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Status, Error> {
         arguments.report.check(&data)?;
         let fit = terminal::with_progress(|monitor| AnyFit::new(&data, &options, monitor))?;
         let fit = fit.read_with(&arguments.problem.reading.0);
+        for plan in fit.plans().iter().filter(|_| arguments.verbose) {
+            terminal::tell(&format!("Sampled by {plan}.\n"));
+        }
         let outcomes = [
             saved.map(|output| files::write(&output, |out| fit.write_to(out))),
             draws.map(|output| files::write(&output, |out| fit.write_draws_csv(out))),

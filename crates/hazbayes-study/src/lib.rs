@@ -38,7 +38,7 @@ mod simulate;
 mod study;
 mod time_function;
 
-pub use calibration::{Calibration, Family, Fault, Ranks, Scheme};
+pub use calibration::{Calibration, Family, Fault, Ranks, Scheme, Term};
 pub use causes::{Cause, Incidence};
 pub use design::{Censoring, Covariate, Design, MAX_FITS, ModelDesign, Visits};
 pub use distribution::Distribution;

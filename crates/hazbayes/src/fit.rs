@@ -182,7 +182,7 @@ impl Fit {
 
     /// This fit with its criteria, computed from the data that it was fitted to.
     pub fn with_criteria(mut self, data: &Dataset, monitor: &dyn Monitor) -> Result<Self, Error> {
-        Error::unless(self.wwith_fitted_to(data), "these are not the data that were fitted")?;
+        Error::unless(self.was_fitted_to(data), "these are not the data that were fitted")?;
         if self.criteria().is_some() {
             return Ok(self);
         }
@@ -190,8 +190,7 @@ impl Fit {
             self.account().adjustment.is_none(),
             "adjusted draws cannot give criteria; fit it again with `criteria` on",
         )?;
-        let criteria =
-            || Ok(criteria_monitored(&self.posterior, &self.with_fitted(data), monitor)?);
+        let criteria = || Ok(criteria_monitored(&self.posterior, &self.as_fitted(data), monitor)?);
         self.record.criteria = Some(with_threads(None, criteria)?);
         Ok(self)
     }
@@ -203,7 +202,7 @@ impl Fit {
 
     /// Whether these are the responses that were fitted, in the same order and with the same
     /// weights and subjects.
-    pub fn wwith_fitted_to(&self, data: &Dataset) -> bool {
+    pub fn was_fitted_to(&self, data: &Dataset) -> bool {
         self.record.fingerprint == fingerprint(data)
     }
 }

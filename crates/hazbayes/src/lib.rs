@@ -80,7 +80,7 @@ pub use hazbayes_data::{
 pub use hazbayes_mcmc::{Monitor, Progress, Summary};
 pub use hazbayes_models::{
     BaselinePrior, Bounds, CoefficientPrior, Constraint, Contrast, Criteria, Parameter,
-    PiecesPrior, Pointwise, Posterior, Power, Priors, Quantity, Sampler, Sampling, SdPrior,
+    PiecesPrior, Plan, Pointwise, Posterior, Power, Priors, Quantity, Sampler, Sampling, SdPrior,
     StepPrior,
 };
 pub use hypothesis::Hypothesis;

@@ -46,14 +46,12 @@ impl Fit {
         data: &Dataset,
         monitor: &dyn Monitor,
     ) -> Result<Vec<f64>, Error> {
-        Error::unless(self.wwith_fitted_to(data), "these are not the data that were fitted")?;
+        Error::unless(self.was_fitted_to(data), "these are not the data that were fitted")?;
         Error::unless(
             self.account().adjustment.is_none(),
             "this fit's draws were rescaled for clusters or sampling weights, so they give no \
              log-likelihoods to compute criteria from",
         )?;
-        with_threads(None, || {
-            Ok(log_likelihoods(&self.posterior, &self.with_fitted(data), monitor)?)
-        })
+        with_threads(None, || Ok(log_likelihoods(&self.posterior, &self.as_fitted(data), monitor)?))
     }
 }

@@ -30,7 +30,7 @@ impl Fit {
             return None;
         }
         let data = prepare(table, self.formula(), &self.record.reading.options).ok()?;
-        self.wwith_fitted_to(&data.dataset).then_some(data)
+        self.was_fitted_to(&data.dataset).then_some(data)
     }
 }
 

@@ -23,7 +23,7 @@ impl Fit {
 
     /// Rows with their times as recorded, read as this fit read its own. If those were grouped,
     /// each event becomes the period in which it happened.
-    pub fn with_fitted<'a>(&self, data: &'a Dataset) -> Cow<'a, Dataset> {
+    pub fn as_fitted<'a>(&self, data: &'a Dataset) -> Cow<'a, Dataset> {
         // Among times on no lattice, `auto` groups fewer events than `grouped` does.
         let lattice = self.record.rounding.and_then(|_| {
             self.record.ties_asked.lattice(data).or_else(|| Ties::Grouped.lattice(data))

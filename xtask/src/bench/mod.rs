@@ -1,164 +1,100 @@
-//! `cargo xtask bench`: whole runs of the release build of the command.
+//! `cargo xtask bench`: whole runs of the release build of the command, and of the packages.
 
 mod cases;
 mod data;
+pub mod peers;
+mod runner;
+mod stan;
 
-use std::fs::{self, File};
-use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::time::{Instant, SystemTime};
+use std::fs;
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use hazbayes_report::Table;
-use hazbayes_study::Cohort;
 use serde_json::Value;
-use wait4::Wait4;
 
 use self::cases::{CASES, Case};
+use self::runner::{Runner, Timing};
 use crate::document::Document;
+
+const PACKAGE_ROWS: [usize; 2] = [500, 50_000];
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Only cases whose name holds this, such as `hard` or `dynamic`
-    #[arg(long, value_name = "TEXT", default_value = "")]
-    only: String,
+    #[command(flatten)]
+    runner: runner::Arguments,
     /// Leave out data sets with more rows than this
     #[arg(long, value_name = "N", default_value_t = usize::MAX, hide_default_value = true)]
     most_rows: usize,
-    /// Threads for each fit
-    #[arg(long, value_name = "N", default_value_t = 1)]
-    threads: usize,
-    /// The seed of the data and the chains [default: a fresh one]
-    #[arg(long, value_name = "N")]
-    seed: Option<u64>,
-    /// The command to time [default: a release build, made first]
+    /// Also time the R package, with this `Rscript`
     #[arg(long, value_name = "FILE")]
-    command: Option<PathBuf>,
-    /// The folder for the table
-    #[arg(long, value_name = "DIR", default_value = "target/bench")]
-    out: PathBuf,
-}
-
-struct Timing {
-    cpu: f64,
-    wall: f64,
-    megabytes: f64,
-    output: Value,
+    r: Option<PathBuf>,
+    /// Also time the Python package, with this interpreter
+    #[arg(long, value_name = "FILE")]
+    python: Option<PathBuf>,
 }
 
 struct Bench {
-    command: PathBuf,
-    folder: tempfile::TempDir,
-    seed: u64,
-    threads: usize,
+    runner: Runner,
     table: Table,
     unconverged: usize,
 }
 
 pub fn run(arguments: &Arguments) -> Result<bool> {
-    let mut document = Document::new(&arguments.out)?;
+    let mut document = Document::new(&arguments.runner.out)?;
     let mut bench = Bench {
-        command: arguments
-            .command
-            .as_deref()
-            .map_or_else(build, |path| Ok(path.canonicalize()?))?,
-        folder: tempfile::tempdir()?,
-        seed: arguments.seed.unwrap_or(SystemTime::UNIX_EPOCH.elapsed()?.as_secs()),
-        threads: arguments.threads,
+        runner: Runner::new(&arguments.runner)?,
         table: Table::new(["Case", "Rows", "CPU s", "Wall s", "Peak MB", "Least ESS", "Converged"]),
         unconverged: 0,
     };
-    for case in CASES.iter().filter(|case| case.name.contains(&arguments.only)) {
+    for case in CASES.iter().filter(|case| case.name.contains(&arguments.runner.only)) {
         for &rows in case.rows.iter().filter(|&&rows| rows <= arguments.most_rows) {
-            bench
-                .time_case(case, rows)
-                .with_context(|| format!("in `{}` with {rows} rows", case.name))?;
+            let timed = bench.time_case(case, rows);
+            timed.with_context(|| format!("in `{}` with {rows} rows", case.name))?;
         }
     }
-    document.heading(&format!(
-        "Whole runs of the command, on {} thread(s), with seed {}",
-        bench.threads, bench.seed
-    ));
+    let packages = [
+        ("R", &arguments.r, include_str!("package.R")),
+        ("Python", &arguments.python, include_str!("package.py")),
+    ];
+    for (language, interpreter, script) in packages {
+        let Some(interpreter) = interpreter else { continue };
+        for rows in PACKAGE_ROWS {
+            data::RIGHT.write(rows, bench.runner.seed, &bench.runner.path("data.csv"))?;
+            let timing = bench.runner.script(interpreter, script, &[&data::RIGHT.formula("")])?;
+            for line in timing.printed.lines() {
+                let (verb, seconds) = line.split_once(',').context("a line has no times")?;
+                let (name, rows) = (format!("{language}: {verb}"), rows.to_string());
+                let cells = [name.as_str(), &rows].into_iter().chain(seconds.split(','));
+                bench.table.push(cells.chain(["", "", ""]));
+            }
+        }
+    }
+    document.heading(&format!("Whole runs, with seed {}", bench.runner.seed));
     document.table(&bench.table);
-    document.check(
-        bench.unconverged == 0,
-        &format!("{} fits that ran until convergence did not reach it.", bench.unconverged),
-    );
+    let text = format!("{} fits did not converge.", bench.unconverged);
+    document.check(bench.unconverged == 0, &text);
     document.finish("bench.md")
-}
-
-fn build() -> Result<PathBuf> {
-    let cargo = std::env::var_os("CARGO").unwrap_or("cargo".into());
-    ensure!(
-        Command::new(cargo)
-            .args(["build", "--release", "--package", "hazbayes-cli"])
-            .status()?
-            .success(),
-        "the build failed"
-    );
-    Ok(std::env::current_exe()?.with_file_name(format!("hazbayes{}", std::env::consts::EXE_SUFFIX)))
 }
 
 impl Bench {
     fn time_case(&mut self, case: &Case, rows: usize) -> Result<()> {
-        data::write(&case.data, rows, self.seed, &self.path("data.csv"))?;
-        let covariates: Vec<String> = (1..=case.data.covariates).map(|j| format!("x{j}")).collect();
-        let formula = format!("{} ~ {}{}", Cohort::RESPONSE, covariates.join(" + "), case.terms);
-        let options = format!("{} --seed {} --threads {}", case.options, self.seed, self.threads);
-        let timing = self.time(
-            ["fit", "data.csv", "--formula", &formula]
-                .into_iter()
-                .chain(options.split_whitespace()),
-        )?;
-        self.unconverged +=
-            usize::from(timing.output["converged"] == false && !options.contains("--draws"));
-        self.record(case.name, rows, &timing);
-        if options.contains("--out") {
-            fs::copy(self.path("saved.fit"), self.path("other.fit"))?;
-            let predict = format!(
-                "predict saved.fit --data data.csv --times 0.5,1,2 --threads {}",
-                self.threads
-            );
-            for (name, line) in [
-                ("  predict each row at 3 times", predict.as_str()),
-                ("  compare", "compare saved.fit other.fit"),
-            ] {
-                let timing = self.time(line.split_whitespace())?;
-                self.record(name, rows, &timing);
-            }
+        case.data.write(rows, self.runner.seed, &self.runner.path("data.csv"))?;
+        let timing = self.runner.fit(&case.data.formula(case.terms), case.options)?;
+        let output = timing.json()?;
+        self.unconverged += usize::from(output["converged"] == false);
+        self.record(case.name, rows, &timing, &output);
+        for (name, line) in case.then {
+            fs::copy(self.runner.path("saved.fit"), self.runner.path("other.fit"))?;
+            let words: Vec<String> = line.split(' ').map(with_times).collect();
+            let timing = self.runner.hazbayes(words.iter().map(String::as_str))?;
+            self.record(&format!("- {name}"), rows, &timing, &Value::Null);
         }
         Ok(())
     }
 
-    fn path(&self, name: impl AsRef<Path>) -> PathBuf {
-        self.folder.path().join(name)
-    }
-
-    fn time<'a>(&self, arguments: impl Iterator<Item = &'a str>) -> Result<Timing> {
-        let mut command = Command::new(&self.command);
-        command.args(arguments).arg("--json").current_dir(self.folder.path());
-        command
-            .stdout(File::create(self.path("stdout"))?)
-            .stderr(File::create(self.path("stderr"))?);
-        let started = Instant::now();
-        let used = command.spawn()?.wait4()?;
-        let wall = started.elapsed().as_secs_f64();
-        ensure!(
-            matches!(used.status.code(), Some(0 | 3)),
-            "{}",
-            fs::read_to_string(self.path("stderr"))?
-        );
-        Ok(Timing {
-            cpu: (used.rusage.utime + used.rusage.stime).as_secs_f64(),
-            wall,
-            // Linux counts this process's own peak too, so only values above that are the command's.
-            megabytes: used.rusage.maxrss as f64 / 1e6,
-            output: serde_json::from_slice(&fs::read(self.path("stdout"))?)?,
-        })
-    }
-
-    fn record(&mut self, name: &str, rows: usize, timing: &Timing) {
-        let Timing { cpu, wall, megabytes, output } = timing;
+    fn record(&mut self, name: &str, rows: usize, timing: &Timing, output: &Value) {
+        let Timing { cpu, wall, megabytes, .. } = timing;
         let effects = ["coefficients", "curves"]
             .into_iter()
             .filter_map(|key| output[key].as_array())
@@ -184,4 +120,13 @@ impl Bench {
             converged,
         ]);
     }
+}
+
+/// The word itself or, for one like `TIMES_20`, so many times that span the follow-up.
+fn with_times(word: &str) -> String {
+    let count = word.strip_prefix("TIMES_").and_then(|count| count.parse::<u32>().ok());
+    count.map_or(word.into(), |count| {
+        let time = |i: u32| (2.0 * f64::from(i) / f64::from(count)).to_string();
+        (1..=count).map(time).collect::<Vec<_>>().join(",")
+    })
 }

@@ -10,7 +10,7 @@ use crate::support::{Folder, Z, assert_within, csv, items, mcse, number};
 fn simulate(rows: usize, size: usize, sd: f64, shape: fn(f64) -> f64) -> Folder {
     let (folder, mut rng, mut effect) = (Folder::new(), stream(1, &[]), 0.0);
     let row = |i: usize| {
-        if i % size == 0 {
+        if i.is_multiple_of(size) {
             effect = sd * normal(&mut rng);
         }
         let (x, arm) = (normal(&mut rng).clamp(-2.5, 2.5), (i % 2) as f64);

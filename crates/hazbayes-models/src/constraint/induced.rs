@@ -22,8 +22,7 @@ pub(crate) fn induced_gamma_prior(
     seed: u64,
 ) -> Option<Vec<f64>> {
     let Model { structure: structure @ Structure { spec, scales, .. }, priors, .. } = model;
-    let (terms, prior) =
-        (Terms::new(structure, priors, Coupling::LogRates, 1.0), &priors.coefficients);
+    let (terms, prior) = (Terms::new(structure, priors, Coupling::LogRates), &priors.coefficients);
     // Explicit priors change their scale with γ. One pass over the data serves every γ only if all do.
     let is_explicit = !prior.explicit.is_empty();
     let is_normal =

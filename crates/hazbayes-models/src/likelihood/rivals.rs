@@ -62,16 +62,19 @@ impl Ranges {
     }
 }
 
+/// A group effect's place in a point, and what it multiplies.
+type Loading = (usize, f64);
+
 /// One cause's view of the ranges, shared by its chains.
 #[derive(Debug)]
 pub(crate) struct Cause<'a> {
     ranges: &'a Ranges,
     index: usize,
-    /// By row: standardised covariates; the offset plus the log of the crude rate; and for each
-    /// group effect, its place in a point and what it multiplies.
+    /// By row: standardised covariates; the offset plus the log of the crude rate; and each
+    /// group effect's loading.
     covariates: Vec<f64>,
     offsets: Vec<f64>,
-    loadings: Vec<(usize, f64)>,
+    loadings: Vec<Loading>,
     /// By slot.
     cells: Vec<[u32; LANES]>,
     /// By block: 1 where the event is of this cause.
@@ -113,7 +116,7 @@ impl<'a> Cause<'a> {
 
     /// A row's slots and lane, its covariates and its loadings.
     #[inline]
-    fn row(&self, place: usize) -> (std::ops::Range<usize>, usize, &[f64], &[(usize, f64)]) {
+    fn row(&self, place: usize) -> (std::ops::Range<usize>, usize, &[f64], &[Loading]) {
         let (first, rows) = (self.ranges.starts[place / LANES], self.offsets.len());
         let (p, effects) = (self.covariates.len() / rows, self.loadings.len() / rows);
         let slots = first..first + self.ranges.rows[place].2.len() - 1;
@@ -236,8 +239,8 @@ impl<'a> Rivals<'a> {
             let (weight, is_own) = (weight.load(simd), is_own.load(simd));
             let (mut probability, mut own, mut survival) =
                 (splat(simd, 1e-290), splat(simd, 0.0), splat(simd, 1.0));
-            for slot in slots[0]..slots[1] {
-                let (hazard, width) = (self.hazards[slot].load(simd), widths[slot].load(simd));
+            for (slot, width) in (slots[0]..slots[1]).zip(&widths[slots[0]..]) {
+                let (hazard, width) = (self.hazards[slot].load(simd), width.load(simd));
                 let all = hazard + self.others[slot][0].load(simd);
                 let event = is_own.mul_add(hazard, self.others[slot][1].load(simd));
                 let failed = -exp_m1(-all * width);

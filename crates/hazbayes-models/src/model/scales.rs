@@ -19,6 +19,9 @@ const EVENTS_TO_STAND_ALONE: f64 = 100.0;
 pub struct Scales {
     /// The crude event rate `r`: events over time at risk, which offsets multiply.
     pub rate: f64,
+    /// The number of events, which sets the horseshoe's global scale.
+    #[serde(default)]
+    pub events: f64,
     /// The earliest entry.
     pub first_entry: f64,
     /// The last finite time.
@@ -129,6 +132,7 @@ impl Scales {
         let (first_entry, last_time) = data.time_range();
         let scales = Self {
             rate,
+            events: data.events(),
             first_entry,
             last_time,
             covariance,

@@ -68,12 +68,7 @@ pub(crate) struct Terms {
 
 impl Terms {
     /// `baseline` says how the data tie a stratum's cells to each other.
-    pub(crate) fn new(
-        structure: &Structure,
-        priors: &ScaledPriors,
-        baseline: Coupling,
-        events: f64,
-    ) -> Self {
+    pub(crate) fn new(structure: &Structure, priors: &ScaledPriors, baseline: Coupling) -> Self {
         let Structure { spec, scales, grid, .. } = structure;
         let mut terms = Self {
             coefficients: vec![usize::MAX; scales.covariates()],
@@ -113,7 +108,8 @@ impl Terms {
                 terms.layout.add_block(count, Coupling::Unmeasured(width.min(0.5)), None);
         }
         if let Some(expected) = shrunk.first().and_then(|&j| horseshoe(j)) {
-            let horseshoe = Horseshoe::new(&mut terms.layout, shrunk.len(), expected, events);
+            let horseshoe =
+                Horseshoe::new(&mut terms.layout, shrunk.len(), expected, scales.events);
             terms.place(&shrunk, horseshoe.coefficients.clone());
             terms.horseshoe = Some(horseshoe);
         }

@@ -16,7 +16,7 @@ const TYPICAL_JUMPS: f64 = 2.0;
 /// What stands for the data.
 #[derive(Clone, Debug)]
 pub(crate) enum Evidence {
-    Likelihood(Workspace),
+    Likelihood(Box<Workspace>),
     /// An expansion of the log-likelihood, with scratch space.
     Expansion(Arc<Expansion>, Vec<f64>),
     /// Nothing, for tests that need the prior alone.
@@ -45,7 +45,7 @@ impl<'a> Density<'a> {
         Self {
             slopes: Slopes::new(&transform.state),
             transform,
-            evidence: Evidence::Likelihood(problem.likelihood.workspace()),
+            evidence: Evidence::Likelihood(Box::new(problem.likelihood.workspace())),
             rivals: None,
             layout: Arc::new(layout.clone()),
             is_likelihood: false,

@@ -61,7 +61,7 @@ impl<'a> Problem<'a> {
             _ => Region::new(patterns, spec.constraint),
         };
         let events = 1.0 + data.events();
-        let terms = Terms::new(structure, priors, baseline_coupling(model), events);
+        let terms = Terms::new(structure, priors, baseline_coupling(model));
 
         let is_bounded = spec.priors.coefficient_bounds.iter().any(Bounds::is_set);
         let bounds = |j: usize| {

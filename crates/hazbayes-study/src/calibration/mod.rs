@@ -8,6 +8,7 @@
 mod causes;
 mod prior;
 mod setting;
+mod terms;
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -24,6 +25,7 @@ use statrs::distribution::{ChiSquared, ContinuousCDF};
 
 pub use self::setting::Scheme;
 use self::setting::Setting;
+pub use self::terms::Term;
 
 /// A rank is taken among every eighth of these draws.
 const DRAWS: usize = 120;
@@ -43,6 +45,8 @@ pub enum Family {
     Jumps,
     /// Two causes: one whose first effect is of this kind, and one with constant effects at γ = ½.
     Competing(Effect),
+    /// A further term or prior, at this γ.
+    With(Term, Power),
 }
 
 /// A mistake made on purpose, to show that the check can fail.
@@ -114,7 +118,8 @@ impl Calibration {
             family => vec![family],
         };
         let setting = |family| {
-            Setting::new(self.scheme, Self { family, ..*self }.spec(), &mut stream(seed, &[]))
+            let term = if let Family::With(term, _) = family { Some(term) } else { None };
+            Setting::new(self.scheme, Self { family, ..*self }.spec(), term, &mut stream(seed, &[]))
         };
         let settings = families.into_iter().map(setting).collect::<Result<Vec<_>, _>>()?;
         let done = AtomicUsize::new(0);
@@ -154,11 +159,16 @@ impl Calibration {
             priors.baseline = BaselinePrior::Jumps;
         }
         let (gamma, effects) = match self.family {
-            Family::BoxCox(gamma) => (gamma, Vec::new()),
+            Family::BoxCox(gamma) | Family::With(_, gamma) => (gamma, Vec::new()),
             Family::Curve(effect) | Family::Competing(effect) => (Power::default(), vec![effect]),
             Family::Jumps => (Power::default(), vec![Effect::Dynamic; 2]),
         };
-        ModelSpec { gamma, effects, constraint: Constraint::All, priors, ..ModelSpec::default() }
+        let constraint = Constraint::All;
+        let mut spec = ModelSpec { gamma, effects, constraint, priors, ..ModelSpec::default() };
+        if let Family::With(term, _) = self.family {
+            term.add_to_spec(&mut spec);
+        }
+        spec
     }
 
     /// The scaled ranks of one simulation, and whether its chain mixed well enough.

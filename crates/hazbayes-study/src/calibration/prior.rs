@@ -14,6 +14,7 @@ use rand::RngExt;
 use rand::seq::SliceRandom;
 
 use super::setting::{Setting, log_hazard};
+use super::terms::TermDraw;
 
 /// One draw from the prior truncated to where every hazard is positive, held as a posterior.
 pub(super) fn draw(setting: &Setting, rng: &mut Rng) -> Result<Posterior, Error> {
@@ -65,17 +66,20 @@ fn draw_untruncated(structure: &Structure, rng: &mut Rng) -> Vec<f64> {
     let Structure { spec, scales, .. } = structure;
     let gamma = if let Power::Fixed(gamma) = spec.gamma { gamma } else { rng.random() };
     let p = scales.covariates();
-    let precision = DMatrix::from_row_slice(p, p, &scales.covariance)
-        / (COEFFICIENT_SD * scales.rate.powf(gamma)).powi(2);
+    let (unit, free) = (scales.rate.powf(gamma), spec.smooths.first().map_or(p, |own| own.start));
+    let spread = DMatrix::from_row_slice(p, p, &scales.covariance).resize(free, free, 0.0);
+    let precision = spread / (COEFFICIENT_SD * unit).powi(2);
     let covariance = precision.try_inverse().expect("the covariates are not collinear");
     let scaled = covariance.clone().cholesky().expect("it is a covariance").l()
-        * DVector::from_fn(p, |_, _| normal(rng));
-    let effect = |j: usize| match (spec.effect(j), spec.priors.coefficients) {
-        (Effect::Constant, CoefficientPrior::Scaled) => flat(structure, scaled[j]),
-        (Effect::Constant, CoefficientPrior::Normal { mean, sd }) => {
+        * DVector::from_fn(free, |_, _| normal(rng));
+    let terms = TermDraw::new(structure, unit, rng);
+    let effect = |j: usize| match (spec.effect(j), spec.coefficient_prior(j)) {
+        (_, Some(CoefficientPrior::Scaled)) => flat(structure, scaled[j]),
+        (_, Some(CoefficientPrior::Normal { mean, sd })) => {
             flat(structure, mean + sd * normal(rng))
         }
-        _ => effect_curve(structure, j, covariance[(j, j)], rng),
+        (Effect::Constant, _) => flat(structure, terms.coefficient(structure, j, rng)),
+        _ => effect_curve(structure, j, (covariance[(j, j)], unit), rng),
     };
     let effects: Vec<Curve> = (0..p).map(effect).collect();
     let size = BASELINE_CHANGE_MEAN * exponential(rng);
@@ -83,7 +87,7 @@ fn draw_untruncated(structure: &Structure, rng: &mut Rng) -> Vec<f64> {
         (0..scales.strata()).map(|s| baseline(structure, s, size, &effects, gamma, rng)).collect();
     if structure.has_shared_shape() {
         let level = (scales.central_interval, normal(rng));
-        let shape = Curve::walk(&scales.step_shares, SHARED_SHAPE_SD.powi(2), level, rng);
+        let shape = Curve::walk(scales.baseline_shares(), SHARED_SHAPE_SD.powi(2), level, rng);
         baselines
             .iter_mut()
             .for_each(|baseline| add_scaled(&mut baseline.values, 1.0, &shape.values));
@@ -97,7 +101,7 @@ fn draw_untruncated(structure: &Structure, rng: &mut Rng) -> Vec<f64> {
         Parameter::StepVariance(j) => effects[j].variance,
         Parameter::Pieces(j) => effects[j].pieces(),
         Parameter::BaselinePieces(s) => baselines[s].pieces(),
-        _ => f64::NAN,
+        other => terms.value(other),
     };
     structure.parameters().into_iter().map(value).collect()
 }
@@ -127,7 +131,13 @@ fn jumps(structure: &Structure, rng: &mut Rng) -> Vec<f64> {
     shares
 }
 
-fn effect_curve(structure: &Structure, j: usize, default_variance: f64, rng: &mut Rng) -> Curve {
+/// `unit` is `r^γ`.
+fn effect_curve(
+    structure: &Structure,
+    j: usize,
+    (default_variance, unit): (f64, f64),
+    rng: &mut Rng,
+) -> Curve {
     let Structure { spec, scales, grid, .. } = structure;
     let is_default = spec.priors.step == StepPrior::Scaled;
     let (shares, default_step) = match spec.effect(j) {
@@ -136,7 +146,7 @@ fn effect_curve(structure: &Structure, j: usize, default_variance: f64, rng: &mu
         _ => (vec![1.0; grid.cuts().len()], DRIFT_VARIANCE),
     };
     let variance = match spec.priors.step {
-        StepPrior::Scaled => inverse_gamma(default_step, rng) / scales.sd(j).powi(2),
+        StepPrior::Scaled => inverse_gamma(default_step, rng) * (unit / scales.sd(j)).powi(2),
         StepPrior::InverseGamma { shape, scale } => inverse_gamma((shape, scale), rng),
         StepPrior::Fixed(variance) => variance,
     };
@@ -156,7 +166,9 @@ fn baseline(
     let Structure { spec, scales, grid, .. } = structure;
     let level = (scales.central_interval, scales.rate.ln() + BASELINE_LEVEL_SD * normal(rng));
     let (shape, rate) = match spec.priors.baseline {
-        BaselinePrior::Smooth => return Curve::walk(&scales.step_shares, size * size, level, rng),
+        BaselinePrior::Smooth => {
+            return Curve::walk(scales.baseline_shares(), size * size, level, rng);
+        }
         BaselinePrior::Jumps => {
             return Curve::walk(
                 &jumps(structure, rng),

@@ -3,10 +3,14 @@
 use hazbayes::Error;
 use hazbayes_data::{Dataset, Grid, Observation};
 use hazbayes_mcmc::{Rng, exponential};
-use hazbayes_models::{MANY_STRATA, ModelSpec, Posterior, Scales, Structure};
+use hazbayes_models::{MANY_STRATA, ModelSpec, Posterior, Profile, Scales, Structure};
 use rand::RngExt;
 
+use super::Term;
+
 const ROWS: usize = 30;
+/// Enough pairs for their effects to be handled as those of very many groups are.
+const ROWS_IN_PAIRS: usize = 64;
 const CUTS: [f64; 2] = [0.6, 1.2];
 
 /// How events are observed in a calibration.
@@ -41,7 +45,13 @@ pub(super) struct Setting {
 }
 
 impl Setting {
-    pub(super) fn new(scheme: Scheme, spec: ModelSpec, rng: &mut Rng) -> Result<Self, Error> {
+    pub(super) fn new(
+        scheme: Scheme,
+        spec: ModelSpec,
+        term: Option<Term>,
+        rng: &mut Rng,
+    ) -> Result<Self, Error> {
+        let count = if term == Some(Term::Pairs) { ROWS_IN_PAIRS } else { ROWS };
         let plan = |i: usize| {
             let each = [Scheme::Right, Scheme::Late, Scheme::Visits, Scheme::CurrentStatus];
             let scheme = if each.contains(&scheme) { scheme } else { each[i / 2 % 4] };
@@ -61,28 +71,26 @@ impl Setting {
             Scheme::ManyStrata => MANY_STRATA,
             _ => 1,
         };
-        let plans: Vec<Plan> = (0..ROWS).map(plan).collect();
+        let plans: Vec<Plan> = (0..count).map(plan).collect();
         let covariates = vec![
-            (0..ROWS).map(|_| rng.random_range(-0.5..1.5)).collect(),
-            (0..ROWS).map(|i| f64::from(i % 3 == 0)).collect(),
+            (0..count).map(|_| rng.random_range(-0.5..1.5)).collect(),
+            (0..count).map(|i| f64::from(i % 3 == 0)).collect(),
         ];
         let rows = plans.iter().flat_map(|plan| {
             Observation::followed(plan.entry, plan.visits[plan.visits.len() - 1], true)
         });
-        let strata = (0..ROWS).map(|i| (i % stratum_count) as u32).collect();
-        let template =
-            Dataset::new(rows.collect(), covariates).and_then(|data| data.with_strata(strata));
+        let strata = (0..count).map(|i| (i % stratum_count) as u32).collect();
+        let template = match term {
+            Some(term) => term.dataset(rows.collect(), covariates),
+            None => Dataset::new(rows.collect(), covariates),
+        };
+        let template = template.and_then(|data| data.with_strata(strata));
         let (template, grid) = (
             template.expect("the columns are valid"),
             Grid::new(CUTS.into()).expect("the cuts increase"),
         );
         Ok(Self {
-            structure: Structure {
-                conditional: false,
-                spec,
-                scales: Scales::new(&template, &grid)?,
-                grid,
-            },
+            structure: Structure::new(spec, grid.clone(), Scales::new(&template, &grid)?),
             template,
             plans,
         })
@@ -115,9 +123,7 @@ impl Setting {
     }
 
     pub(super) fn with_rows(&self, rows: Vec<Observation>) -> Dataset {
-        let data = Dataset::new(rows, self.template.covariates().to_vec());
-        data.and_then(|data| data.with_strata(self.template.strata().to_vec()))
-            .expect("there is a row for each subject")
+        self.template.with_rows(rows.into_iter().enumerate()).expect("there are subjects")
     }
 }
 
@@ -128,6 +134,5 @@ pub(super) fn log_hazard(
     row: usize,
     interval: usize,
 ) -> f64 {
-    let z = [data.covariates()[0][row], data.covariates()[1][row]];
-    posterior.log_hazard_at(draw, &z, data.strata()[row] as usize, interval)
+    posterior.log_hazard_of(draw, &Profile::of_row(data, row), interval)
 }

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use hazbayes_data::{Account, Formula, Prepared, Table, prepare};
 use hazbayes_mcmc::Monitor;
-use hazbayes_models::Criteria;
+use hazbayes_models::{Criteria, Plan};
 pub use results::{AnyChecks, AnyReport, AnySummary};
 
 use crate::saved::unreadable;
@@ -182,6 +182,11 @@ impl AnyFit {
     /// Whether every quantity meets its convergence check.
     pub fn converged(&self) -> bool {
         either!(self, fit => fit.converged())
+    }
+
+    /// How each hazard was sampled. A loaded fit does not know.
+    pub fn plans(&self) -> Vec<Plan> {
+        self.parts().iter().filter_map(|fit| fit.posterior().plan()).collect()
     }
 
     /// LPML, DIC, WAIC and PSIS-LOO, if they were asked for.

@@ -81,7 +81,7 @@ impl Fit {
         options: &CheckOptions,
         monitor: &dyn Monitor,
     ) -> Result<Checks, Error> {
-        let is_same = data.coding == *self.coding() && self.wwith_fitted_to(&data.dataset);
+        let is_same = data.coding == *self.coding() && self.was_fitted_to(&data.dataset);
         Error::unless(is_same, "these are not the data that were fitted")?;
         let CheckOptions { id, weights, subset, no_event, .. } = options;
         Error::unless(
@@ -110,7 +110,7 @@ impl Fit {
     ) -> Result<Checks, Error> {
         let recorded = sample.cohort.data;
         let is_bracketed = recorded.observations().iter().any(Observation::is_bracketed);
-        let data = &*self.with_fitted(recorded);
+        let data = &*self.as_fitted(recorded);
         let cohort = Cohort { data, ..sample.cohort };
         let level = options.level.unwrap_or(DEFAULT_LEVEL);
         Error::unless(0.0 < level && level < 1.0, "`level` must lie between 0 and 1")?;
@@ -130,7 +130,7 @@ impl Fit {
         let residuals = residuals::residuals(cohort, sample.kept_rows, &answers);
         let mut checks = Checks::new(self, recorded, residuals, sample.notes);
         (checks.level, checks.given, checks.draws) = (level, given, expectations.draws());
-        checks.fitted_data = cohort.design.is_none() || self.wwith_fitted_to(recorded);
+        checks.fitted_data = cohort.design.is_none() || self.was_fitted_to(recorded);
 
         let (z, periods) = (2f64.sqrt() * erf_inv(level), Periods::new(cohort, &answers, &edges));
         let sets = (!is_bracketed).then(|| RiskSets::new(data));

@@ -138,7 +138,7 @@ impl<'a> Report<'a> {
                 .iter()
                 .map(|term| (term.level_count(), term.effects()))
                 .eq(scales.groups.iter().map(|term| (term.levels, term.effects())));
-        let is_same = has_same_shape && self.fit.wwith_fitted_to(data);
+        let is_same = has_same_shape && self.fit.was_fitted_to(data);
         Error::unless(is_same, "these are not the data that were fitted")?;
         Ok(Self { data: Some(data), ..self })
     }

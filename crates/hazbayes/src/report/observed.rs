@@ -22,7 +22,7 @@ pub(super) fn observed(report: &Report) -> Drawn {
 pub(crate) fn against(fit: &Fit, cohort: Cohort, given: Option<f64>, level: f64) -> Drawn {
     let data = cohort.data;
     let recorded_as_bracketed = data.observations().iter().any(|row| row.is_bracketed());
-    let data = &*fit.with_fitted(data);
+    let data = &*fit.as_fitted(data);
     let cohort = Cohort { data, ..cohort };
     let is_bracketed = data.observations().iter().any(|row| row.is_bracketed());
     let name = if recorded_as_bracketed { "Turnbull" } else { "Kaplan-Meier" };

@@ -133,7 +133,7 @@ impl StateFit {
     }
 
     /// Whether these are the rows that were fitted, in the same order.
-    pub fn wwith_fitted_to(&self, data: &StateData) -> bool {
+    pub fn was_fitted_to(&self, data: &StateData) -> bool {
         self.record.fingerprint == data.fingerprint()
     }
 

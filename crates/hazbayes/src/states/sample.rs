@@ -60,7 +60,7 @@ impl StateFit {
             |data: &Dataset, row: usize| data.subjects().map_or(row, |s| s[row] as usize);
         for state in distinct(self.transitions().iter().map(|transition| transition.from)) {
             let (leaving, exits) = (data.leaving(state), data.exits(state));
-            let exits = self.fits[leaving[0]].with_fitted(&exits);
+            let exits = self.fits[leaving[0]].as_fitted(&exits);
             let observed: Vec<_> = leaving.iter().map(|&t| data.observed(t, &exits, 1.0)).collect();
             let causes: Vec<_> =
                 leaving.iter().map(|&t| self.posterior(t)).zip(&observed).collect();
@@ -93,7 +93,7 @@ impl StateFit {
 
     pub(crate) fn require_own(&self, data: &StateData) -> Result<(), Error> {
         let names = data.transitions.iter().map(|own| own.prepared.names.clone());
-        let is_same = self.wwith_fitted_to(data)
+        let is_same = self.was_fitted_to(data)
             && data.stays.states == self.states()
             && names.eq(self.fits.iter().map(Fit::names));
         Error::unless(is_same, "these are not the data that were fitted")

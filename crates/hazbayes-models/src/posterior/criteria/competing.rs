@@ -29,7 +29,7 @@ pub fn competing_criteria(
         causes.iter().map(|(own, _)| HazardDraws::new(own, MOST_DRAWS_USED)).collect();
     let (data, subjects) = (causes[0].1, rows[0].iter().collect::<Vec<_>>());
     let scores = in_batches(&subjects, monitor, |batch| {
-        let scorer = |(draws, (_, data)): (_, &(_, _))| Scorer::new(draws, *data, None);
+        let scorer = |(draws, &(_, data))| Scorer::new(draws, data, None);
         let mut scorers: Vec<Scorer> = draws.iter().zip(causes).map(scorer).collect();
         batch.iter().map(|rows| score(&mut scorers, rows)).collect::<Vec<Score>>()
     })?;

@@ -19,6 +19,9 @@ const CASES_IN_A_BATCH: usize = 8;
 /// New levels in several transitions are averaged over about this many pairs of points.
 const PAIRS_OF_DEVIATES: f64 = 256.0;
 
+/// Estimates, each with its draws if they are kept.
+type Estimates = Vec<(Estimate, Vec<f64>)>;
+
 /// A Markov process: transitions between states, each with the posterior of its hazard.
 #[derive(Clone, Debug)]
 pub struct Process<'a> {
@@ -110,7 +113,7 @@ impl<'a> StatePredictor<'a> {
         &self,
         cases: &[[Vec<Member>; 2]],
         monitor: &dyn Monitor,
-    ) -> Result<Vec<Vec<(Estimate, Vec<f64>)>>, ModelError> {
+    ) -> Result<Vec<Estimates>, ModelError> {
         if let [case] = cases {
             return Ok(vec![self.case(case, monitor)?]);
         }
@@ -124,7 +127,7 @@ impl<'a> StatePredictor<'a> {
         &self,
         [first, second]: &[Vec<Member>; 2],
         monitor: &dyn Monitor,
-    ) -> Result<Vec<(Estimate, Vec<f64>)>, ModelError> {
+    ) -> Result<Estimates, ModelError> {
         let StateRequest { start: (from, given), times, contrast, level, .. } = &self.request;
         let first = self.mean(first, monitor)?;
         let second = if contrast.is_some() { self.mean(second, monitor)? } else { Vec::new() };
