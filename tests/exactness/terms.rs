@@ -15,7 +15,7 @@ const GAMMAS: [f64; 2] = [0.0, 0.5];
 const DRAWS: usize = 4000;
 const SECOND: [f64; 10] = [1.0, -1.0, 0.5, 0.0, -0.5, 1.0, 0.0, -1.0, 0.5, 1.0];
 /// The width of the cells on which two coefficients are summed, and the cells on each side of 0.
-const CELL: (f64, i32) = (0.14, 20);
+const CELL: (f64, i32) = (0.2, 35);
 
 /// The midpoints of `count` equal parts of a range.
 pub fn midpoints((low, high): (f64, f64), count: u32) -> impl Iterator<Item = f64> + Clone {

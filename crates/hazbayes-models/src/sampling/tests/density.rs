@@ -138,7 +138,7 @@ fn gradients_match_differences() {
 #[test]
 fn series_and_factors_have_the_gradients_of_their_values() {
     let data = random_data(9, 400);
-    let levels = (1..15).map(|level| (0..400).map(|i| f64::from(i % 15 == level)).collect());
+    let levels = (1..15).map(|level| (0..400).map(|i| f64::from(i % 17 == level)).collect());
     let columns = data.covariates().iter().cloned().chain(levels).collect();
     let with_factor = Dataset::new(data.observations().to_vec(), columns).unwrap();
     let curve = ModelSpec { effects: vec![Effect::Dynamic], ..ModelSpec::default() };
