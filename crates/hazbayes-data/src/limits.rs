@@ -7,7 +7,7 @@ pub const MAX_COLUMNS: usize = 100_000;
 /// The most levels that a factor may have.
 pub const MAX_LEVELS: usize = 1000;
 /// The most columns, and so coefficients, that a formula may expand to.
-pub const MAX_DESIGN_COLUMNS: usize = 1000;
+pub const MAX_DESIGN_COLUMNS: usize = 1500;
 /// The most values that a design may hold: its rows times its columns.
 pub const MAX_DESIGN_CELLS: usize = 1_000_000_000;
 /// The most effects that one group term may give a level: its intercept and slopes.

@@ -3,8 +3,8 @@
 use hazbayes_data::{Dataset, Grid, MAX_INTERVALS, PrepareOptions, Prepared, Ties};
 use hazbayes_mcmc::{MAX_STORED_VALUES, RunError};
 use hazbayes_models::{
-    Bounds, CoefficientPrior, Constraint, MAX_CHAINS, Model, ModelSpec, Power, Priors, Sampling,
-    StepPrior,
+    BaselinePrior, Bounds, CoefficientPrior, Constraint, MAX_CHAINS, Model, ModelSpec, Power,
+    Priors, Sampling, StepPrior,
 };
 
 use crate::cautions::refuse_tiny_strata;
@@ -203,7 +203,10 @@ impl FitOptions {
             (None, Some(intervals)) => {
                 Grid::with_intervals(data, intervals).map_err(Error::invalid)
             }
-            (None, None) => Ok(Grid::from_data(data)),
+            (None, None) if self.priors.baseline == BaselinePrior::Smooth => {
+                Ok(Grid::from_data(data))
+            }
+            (None, None) => Ok(Grid::coarse(data)),
         }
     }
 

@@ -17,6 +17,7 @@ use crate::{Dataset, Grid, GridError, MAX_INTERVALS};
 const CELLS: (f64, f64) = (1200.0, 6000.0);
 const FEWEST_INTERVALS: usize = 8;
 const MOST_INTERVALS: usize = 400;
+const MOST_COARSE_INTERVALS: usize = 40;
 /// Once this share of events have a range that crosses a cut, the data say little about short
 /// intervals, and there are no more than this many.
 const CROSSING_SHARE: f64 = 0.25;
@@ -26,9 +27,21 @@ impl Grid {
     /// The default grid, fine enough not to show in the answer: about `7.5 d^¼` intervals for `d`
     /// events, with more where the hazard or the covariates of those at risk change quickly.
     pub fn from_data(data: &Dataset) -> Self {
-        let events = EventTimes::new(data);
         let cells = (data.events() / 10.0).clamp(CELLS.0, CELLS.1) as usize;
-        let most = (cells / data.stratum_count()).clamp(FEWEST_INTERVALS, MOST_INTERVALS);
+        Self::of_about(data, (cells / data.stratum_count()).clamp(FEWEST_INTERVALS, MOST_INTERVALS))
+    }
+
+    /// The same with about `4 d^¼` intervals for the `d` events of an average stratum, and at most
+    /// about 40. It suits a prior on each interval's hazard, since each of those adds information.
+    pub fn coarse(data: &Dataset) -> Self {
+        let events = data.events() / data.stratum_count() as f64;
+        let wanted = (4.0 * events.powf(0.25)).min(events / 2.0) as usize;
+        Self::of_about(data, wanted.clamp(2, MOST_COARSE_INTERVALS))
+    }
+
+    /// At most `most` even intervals, and up to half as many more where they are needed.
+    fn of_about(data: &Dataset, most: usize) -> Self {
+        let events = EventTimes::new(data);
         let mut cuts = even::cuts(&events, most);
         if cuts.len() > MOST_INTERVALS_FOR_RANGES && crossing_share(data, &cuts) > CROSSING_SHARE {
             cuts = even::cuts(&events, MOST_INTERVALS_FOR_RANGES);

@@ -82,6 +82,6 @@ fn levels_strata_and_coefficients_are_limited() {
     let data = with_events(1700, vec![("a", cycle(40)), ("b", cycle(41)), ("note", notes)]);
     let terms = |terms: &str| read(&data, &format!("Surv(t, d) ~ {terms}"));
     refused(terms("factor(t)"), &["1700 levels", "limit of 1000"]);
-    refused(terms("factor(a) * factor(b)"), &["limit of 1000 coefficients"]);
+    refused(terms("factor(a) * factor(b)"), &["limit of 1500 coefficients"]);
     refused(terms("note"), &["1700 different texts"]);
 }

@@ -94,6 +94,11 @@ impl<D> Laplace<D> {
         &self.density
     }
 
+    /// Lets the density prepare for the mode's neighbourhood. Its values must stay the same.
+    pub fn prepare(&mut self, prepare: impl FnOnce(&mut D, &[f64])) {
+        prepare(&mut self.density, &self.mode);
+    }
+
     /// The point about which the approximation was made.
     pub fn mode(&self) -> &[f64] {
         &self.mode

@@ -94,6 +94,7 @@ impl<'a> Transform<'a> {
         let parameters = &mut self.parameters;
         parameters.copy_from_slice(point);
         problem.exchange_level(parameters);
+        terms.groups.iter().for_each(|term| term.transform(&terms.layout, point, parameters));
         let mut log_jacobian =
             terms.horseshoe.as_ref().map_or(0.0, |prior| prior.transform(point, parameters));
         if let Some(place) = terms.gamma {
@@ -152,6 +153,9 @@ impl<'a> Transform<'a> {
             gradient[place] = bounded.pull_back(gradient[place]);
         }
         terms.horseshoe.iter().for_each(|prior| prior.pull_back(point, gradient));
+        for term in &terms.groups {
+            term.pull_back(&terms.layout, [point, &self.parameters], gradient);
+        }
         if let Some(place) = terms.level {
             let by_level: f64 = gradient[terms.cells.clone()].iter().sum();
             let by_spare = std::mem::replace(&mut gradient[place], by_level);

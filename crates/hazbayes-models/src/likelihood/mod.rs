@@ -12,6 +12,7 @@ mod rivals;
 mod series;
 mod spans;
 mod state;
+mod taylor;
 #[cfg(test)]
 mod tests;
 
@@ -26,6 +27,8 @@ pub(crate) use self::rivals::{Cause, Ranges, Rivals};
 use self::spans::Spans;
 pub(crate) use self::spans::{Gathered, GroupEffect};
 pub(crate) use self::state::{Cell, Effects, Slopes, State};
+use self::taylor::{Job, Taylor};
+use crate::Scales;
 use crate::simd::{Lanes, vectorised};
 
 /// In judging what an evaluation costs, a block's series are worth this many cells.
@@ -38,6 +41,8 @@ pub(crate) struct Likelihood {
     pub(crate) anchors: Vec<f64>,
     /// The covariates that spans hold a column of.
     columns: Vec<usize>,
+    /// Each cell's width, if the time at risk has a [`Taylor`] series.
+    widths: Option<Vec<f64>>,
     events: Option<Events>,
     /// Time at risk is in one of these two.
     at_risk: Spans,
@@ -56,6 +61,8 @@ pub(crate) struct Workspace {
     /// The coefficients of the spans' columns in the first segment.
     selected: Vec<f64>,
     risk_sets: RiskSets,
+    /// What stands for the time at risk, wherever it can.
+    taylor: Option<Taylor>,
 }
 
 impl Likelihood {
@@ -93,10 +100,17 @@ impl Likelihood {
             by_covariate: vec![Lanes::default(); p],
             selected: vec![0.0; patterns.columns.len()],
             risk_sets: partial.as_ref().map(Partial::risk_sets).unwrap_or_default(),
+            taylor: None,
         };
+        let has_series = gamma == Some(0.0)
+            && effects.edges.len() == 2
+            && gathered.groups.is_empty()
+            && patterns.factors.is_empty()
+            && !at_risk.is_empty();
         Self {
             anchors,
             columns: patterns.columns.clone(),
+            widths: has_series.then_some(widths),
             events,
             at_risk,
             moments,
@@ -110,22 +124,55 @@ impl Likelihood {
         self.blank.clone()
     }
 
-    /// Roughly the arithmetic of one evaluation, in nanoseconds, if this share of the cuts end a
-    /// segment.
-    pub(crate) fn cost(&self, gamma: Option<f64>, segment_share: f64) -> f64 {
-        let p = self.columns.len();
-        let for_a_segment = 8.0 + 0.6 * p as f64;
+    /// Makes about so many evaluations near `state` cheaper, if that is possible.
+    pub(crate) fn expect(
+        &self,
+        evaluations: usize,
+        (state, scales): (&State, &Scales),
+        workspace: &mut Workspace,
+    ) {
+        let Some(widths) = self.widths.clone() else { return };
+        let job = Job {
+            spans: &self.at_risk,
+            widths,
+            intervals: state.effects.intervals(),
+            spread: scales.correlation(&self.columns),
+            events: scales.events,
+            work: (evaluations as f64, self.cost_of(Term::Survived, Some(0.0), 0.0)),
+        };
+        workspace.taylor = Taylor::new(job, state.effects.of(0));
+    }
+
+    fn cost_of(&self, term: Term, gamma: Option<f64>, segment_share: f64) -> f64 {
+        let (spans, for_a_term) =
+            if term == Term::Survived { (&self.at_risk, 4.0) } else { (&self.brackets, 16.0) };
         let for_a_cell = match gamma {
             Some(0.0) => 0.0,
             _ => gamma.and_then(whole_exponent).map_or(8.0, |count| 1.0 + 0.3 * f64::from(count)),
         };
-        let spans = [(&self.at_risk, 4.0), (&self.brackets, 16.0)].map(|(spans, for_a_term)| {
-            let [blocks, cells, ragged] = spans.size();
-            blocks * (for_a_term + for_a_segment)
-                + ragged
-                + (cells.min(ragged + TYPICAL_SERIES * blocks)) * for_a_cell
-                + cells * segment_share * for_a_segment
-        });
+        let [blocks, cells, ragged] = spans.size();
+        blocks * (for_a_term + self.cost_of_a_segment())
+            + ragged
+            + (cells.min(ragged + TYPICAL_SERIES * blocks)) * for_a_cell
+            + cells * segment_share * self.cost_of_a_segment()
+    }
+
+    fn cost_of_a_segment(&self) -> f64 {
+        8.0 + 0.6 * self.columns.len() as f64
+    }
+
+    /// Roughly the arithmetic of one evaluation, in nanoseconds, if this share of the cuts end a
+    /// segment.
+    pub(crate) fn cost(
+        &self,
+        workspace: &Workspace,
+        gamma: Option<f64>,
+        segment_share: f64,
+    ) -> f64 {
+        let (p, for_a_segment) = (self.columns.len(), self.cost_of_a_segment());
+        let mut spans =
+            [Term::Survived, Term::Failed].map(|term| self.cost_of(term, gamma, segment_share));
+        spans[0] = workspace.taylor.as_ref().map_or(spans[0], Taylor::cost);
         let events = self.events.as_ref().map_or(0, |events| events.blocks(p));
         let partial =
             self.partial.as_ref().map_or(0.0, |partial| partial.blocks() * (60.0 + for_a_segment));
@@ -142,7 +189,7 @@ impl Likelihood {
         slopes: &mut Slopes,
         gradient: &mut [f64],
     ) -> f64 {
-        let Workspace { cumulative, by_covariate, selected, risk_sets } = workspace;
+        let Workspace { cumulative, by_covariate, selected, risk_sets, taylor } = workspace;
         let effects = &state.effects;
         let mut total =
             self.moments.as_ref().map_or(0.0, |moments| moments.sum::<GRADIENT>(state, slopes));
@@ -150,12 +197,16 @@ impl Likelihood {
             total +=
                 partial.evaluate::<GRADIENT>(effects.of(0), risk_sets, by_covariate, slopes.of(0));
         }
-        if !(self.at_risk.is_empty() && self.brackets.is_empty()) {
+        let by_series = taylor.as_mut().and_then(|series| series.sum::<GRADIENT>(state, slopes));
+        total += by_series.unwrap_or(0.0);
+        let spans = [(&self.at_risk, Term::Survived), (&self.brackets, Term::Failed)];
+        let spans = &spans[usize::from(by_series.is_some())..];
+        if spans.iter().any(|(spans, _)| !spans.is_empty()) {
             cumulative.prepare(state);
             selected.iter_mut().zip(&self.columns).for_each(|(b, &j)| *b = effects.values[j]);
             let coefficients: &[f64] =
                 if effects.segments == 1 { selected } else { &effects.values };
-            for spans in [(&self.at_risk, Term::Survived), (&self.brackets, Term::Failed)] {
+            for &spans in spans {
                 total += cumulative.sum::<GRADIENT>(
                     spans,
                     (coefficients, parameters),

@@ -2,10 +2,15 @@
 //!
 //! They are sampled for standardised covariates. The layout gives each effect a normal prior with
 //! its own SD; this adds their correlations, and converts to the covariates as they were given.
+//!
+//! Given a level's earlier effects, a later one has a prior mean `m` and an SD τ. A point holds ln τ,
+//! and the effect less the share of `m` that the level's own data leave standing. Otherwise many
+//! levels with few events each would hold the correlations still.
 
 use std::ops::Range;
 
-use hazbayes_mcmc::{Layout, Scale};
+use hazbayes_data::{Dataset, Grouping};
+use hazbayes_mcmc::{Layout, Scale, add_scaled, dot};
 
 use crate::{GROUP_CORRELATION_SHAPE, GroupScales};
 
@@ -20,13 +25,99 @@ pub(crate) struct GroupTerm {
     pub(crate) effects: Vec<(Range<usize>, Scale)>,
     /// The places of ψ. Row `r` of the correlations' Cholesky factor is `(ψᵣ, 1)` made of length 1.
     pub(crate) correlations: Range<usize>,
+    /// By level, roughly the precision with which the data give each effect; empty if there is one.
+    informations: Vec<Row>,
 }
 
 impl GroupTerm {
+    pub(crate) fn measure(&mut self, data: &Dataset, grouping: &Grouping, scales: &GroupScales) {
+        if self.correlations.is_empty() {
+            return;
+        }
+        self.informations = vec![Row::default(); scales.levels];
+        for i in (0..data.rows()).filter(|&i| data.observations()[i].has_event()) {
+            let sums = &mut self.informations[grouping.levels()[i] as usize][..self.effects.len()];
+            for (effect, sum) in sums.iter_mut().enumerate() {
+                let (centre, unit) = scales.standardisation(effect);
+                *sum += data.weights()[i] * ((grouping.value(i, effect) - centre) / unit).powi(2);
+            }
+        }
+    }
+
+    /// For each effect at a point: `ψ`, the length of `(ψ, 1)`, τ, and the place of ln τ.
+    fn conditionals<'a>(
+        &self,
+        layout: &Layout,
+        point: &'a [f64],
+    ) -> [(&'a [f64], f64, f64, usize); MAX_LEVEL_EFFECTS] {
+        std::array::from_fn(|r| {
+            let r = r % self.effects.len();
+            let Scale::Unknown(index) = self.effects[r].1 else {
+                unreachable!("SDs are estimated")
+            };
+            let ((psi, length), place) = (self.row(point, r), layout.values() + index);
+            (psi, length, point[place].exp(), place)
+        })
+    }
+
+    /// Sets the effects and their log SDs in `parameters`. The Jacobian is 1.
+    pub(crate) fn transform(&self, layout: &Layout, point: &[f64], parameters: &mut [f64]) {
+        if self.informations.is_empty() {
+            return;
+        }
+        let effects = &self.conditionals(layout, point)[..self.effects.len()];
+        effects.iter().for_each(|&(_, length, _, place)| parameters[place] += length.ln());
+        for (level, information) in self.informations.iter().enumerate() {
+            let mut w = Row::default();
+            for (r, &(psi, _, tau, _)) in effects.iter().enumerate() {
+                let (effect, pull) =
+                    (&mut parameters[self.effects[r].0.start + level], dot(psi, &w));
+                *effect += tau * pull / (1.0 + information[r] * tau * tau);
+                w[r] = *effect / tau - pull;
+            }
+        }
+    }
+
+    /// Turns a gradient in the parameters into one in the point.
+    pub(crate) fn pull_back(
+        &self,
+        layout: &Layout,
+        [point, parameters]: [&[f64]; 2],
+        gradient: &mut [f64],
+    ) {
+        if self.informations.is_empty() {
+            return;
+        }
+        let effects = &self.conditionals(layout, point)[..self.effects.len()];
+        let first_psi = |r: usize| self.correlations.start + r * r.saturating_sub(1) / 2;
+        for (r, &(psi, length, _, place)) in effects.iter().enumerate() {
+            let by_length = gradient[place] / (length * length);
+            add_scaled(&mut gradient[first_psi(r)..], by_length, psi);
+        }
+        for (level, information) in self.informations.iter().enumerate() {
+            let (mut w, mut pulls, mut by_w) = (Row::default(), Row::default(), Row::default());
+            for (r, &(psi, _, tau, _)) in effects.iter().enumerate() {
+                pulls[r] = dot(psi, &w);
+                w[r] = parameters[self.effects[r].0.start + level] / tau - pulls[r];
+            }
+            for (r, &(psi, _, tau, place)) in effects.iter().enumerate().rev() {
+                let (own, share) =
+                    (self.effects[r].0.start + level, (1.0 + information[r] * tau * tau).recip());
+                gradient[own] += by_w[r] / tau;
+                let by_shift = gradient[own] * share * tau;
+                gradient[place] +=
+                    by_shift * pulls[r] * (2.0 * share - 1.0) - by_w[r] * (w[r] + pulls[r]);
+                let by_pull = by_shift - by_w[r];
+                add_scaled(&mut gradient[first_psi(r)..], by_pull, &w[..r]);
+                add_scaled(&mut by_w, by_pull, psi);
+            }
+        }
+    }
+
     /// `(ψᵣ, the length of (ψᵣ, 1))`.
     fn row<'a>(&self, parameters: &'a [f64], r: usize) -> (&'a [f64], f64) {
         let psi = &parameters[self.correlations.start + r * r.saturating_sub(1) / 2..][..r];
-        (psi, (1.0 + hazbayes_mcmc::dot(psi, psi)).sqrt())
+        (psi, (1.0 + dot(psi, psi)).sqrt())
     }
 
     /// The log of the correlated prior over the independent one, and the LKJ prior of ψ. Its
@@ -53,7 +144,7 @@ impl GroupTerm {
             let (mut z, mut w) = (Row::default(), Row::default());
             for (r, (psi, length)) in rows[..q].iter().enumerate() {
                 z[r] = parameters[self.effects[r].0.start + level] / sds[r];
-                w[r] = length * z[r] - hazbayes_mcmc::dot(psi, &w);
+                w[r] = length * z[r] - dot(psi, &w);
                 total += 0.5 * (z[r] * z[r] - w[r] * w[r]);
             }
             let mut by_w = w.map(|w| -w);

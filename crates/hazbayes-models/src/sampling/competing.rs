@@ -65,7 +65,7 @@ pub fn sample_competing(
             rough = latent::fit(problem, problem.positivity, &adjust, monitor)?;
             &rough
         } else {
-            approximations.push(Approximation::new(problem, sampling.sampler, &adjust, monitor)?);
+            approximations.push(Approximation::new(problem, sampling, &adjust, monitor)?);
             &approximations[index].laplace
         };
         hazards[index] = laplace.density().clone().hazards_at(laplace.mode()).to_vec();

@@ -37,11 +37,15 @@ pub(crate) struct Density<'a> {
     /// Zero between evaluations.
     slopes: Slopes,
     nudged: Vec<f64>,
+    /// With jumps, the last parameters but for their scales, and their log-likelihood. Many
+    /// proposals change only a scale.
+    last: (Vec<f64>, f64),
 }
 
 impl<'a> Density<'a> {
     pub(crate) fn new(problem: &'a Problem<'a>, positivity: Positivity, layout: &Layout) -> Self {
         let transform = Transform::new(problem, positivity, *layout == problem.terms.layout);
+        let has_jumps = problem.terms.curves.iter().any(|curve| curve.has_jumps);
         Self {
             slopes: Slopes::new(&transform.state),
             transform,
@@ -49,6 +53,7 @@ impl<'a> Density<'a> {
             rivals: None,
             layout: Arc::new(layout.clone()),
             is_likelihood: false,
+            last: (vec![f64::NAN; if has_jumps { layout.values() } else { 0 }], 0.0),
             nudged: vec![0.0; if problem.terms.gamma.is_some() { layout.dimension() } else { 0 }],
         }
     }
@@ -64,6 +69,15 @@ impl<'a> Density<'a> {
         let expansion =
             Expansion::measure(&likelihood, &self.layout, &likelihood.transform.parameters, widths);
         Self { evidence: Evidence::Expansion(Arc::new(expansion), Vec::new()), ..self.clone() }
+    }
+
+    /// Makes about so many evaluations near `point` cheaper, if that is possible.
+    pub(crate) fn expect(&mut self, evaluations: usize, point: &[f64]) {
+        let Problem { likelihood, structure, .. } = self.transform.problem;
+        self.transform.apply(point);
+        if let Evidence::Likelihood(workspace) = &mut self.evidence {
+            likelihood.expect(evaluations, (&self.transform.state, &structure.scales), workspace);
+        }
     }
 
     /// This cause's hazards at a point, as its rivals need them.
@@ -97,15 +111,14 @@ impl<'a> Density<'a> {
         let Transform { state, parameters, .. } = &*transform;
         total += match &mut self.evidence {
             Evidence::Likelihood(workspace) => {
+                let (at, (last, value)) = ((state, &parameters[..]), &mut self.last);
+                let now = &parameters[..last.len()];
+                if GRADIENT || last.is_empty() || last != now {
+                    *value = likelihood.evaluate::<GRADIENT>(at, workspace, slopes, gradient);
+                    last.copy_from_slice(now);
+                }
                 let rivals = self.rivals.as_mut();
-                rivals.map_or(0.0, |own| {
-                    own.evaluate::<GRADIENT>((state, parameters), slopes, gradient)
-                }) + likelihood.evaluate::<GRADIENT>(
-                    (state, parameters),
-                    workspace,
-                    slopes,
-                    gradient,
-                )
+                *value + rivals.map_or(0.0, |own| own.evaluate::<GRADIENT>(at, slopes, gradient))
             }
             Evidence::Expansion(expansion, scratch) => {
                 expansion.evaluate(parameters, gradient, scratch)
@@ -161,11 +174,12 @@ impl Gradient for Density<'_> {
         };
         let share = segments.min(terms.knots.len() as f64) / structure.grid.intervals() as f64;
         self.overhead()
-            + match self.evidence {
-                Evidence::Expansion(..) => Expansion::cost(&self.layout),
-                _ => {
-                    likelihood.cost(*gamma, share) + self.rivals.as_ref().map_or(0.0, Rivals::cost)
+            + match &self.evidence {
+                Evidence::Likelihood(workspace) => {
+                    let rivals = self.rivals.as_ref().map_or(0.0, Rivals::cost);
+                    likelihood.cost(workspace, *gamma, share) + rivals
                 }
+                _ => Expansion::cost(&self.layout),
             }
     }
 }

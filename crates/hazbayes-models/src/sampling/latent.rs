@@ -8,10 +8,12 @@ use hazbayes_mcmc::{
 use super::density::Density;
 use super::problem::Problem;
 use crate::constraint::{Positivity, Transform};
-use crate::{Parameter, Plan, Sampler};
+use crate::{Parameter, Plan, Sampler, Sampling};
 
 /// Gradients for each iteration, above which the other way of keeping hazards positive is tried.
 const COSTLY_TRAJECTORY: f64 = 10.0;
+/// Of a run that goes on until it converges.
+const USUAL_EVALUATIONS: usize = 1600;
 const LEAST_LOG_BASELINE_SD: f64 = -4.0;
 /// An expansion of the likelihood guides trajectories if that makes them this many times cheaper.
 const GUIDE_SAVING: f64 = 2.5;
@@ -32,12 +34,15 @@ impl<'a> Approximation<'a> {
     /// baseline's σ, so it is used only where it proves much cheaper.
     pub(super) fn new(
         problem: &'a Problem<'a>,
-        sampler: Sampler,
+        &Sampling { sampler, chains, draws, thin, .. }: &Sampling,
         adjust: &dyn Fn(&mut Density<'a>),
         monitor: &dyn Monitor,
     ) -> Result<Self, RunError> {
+        let evaluations =
+            draws.map_or(USUAL_EVALUATIONS, |draws| (chains * draws).saturating_mul(thin));
         let tuned = |positivity| {
             let mut laplace = fit(problem, positivity, adjust, monitor)?;
+            laplace.prepare(|density, mode| density.expect(evaluations, mode));
             let is_guided = sampler == Sampler::Auto && offer_guide(&mut laplace);
             let method =
                 if sampler == Sampler::Auto { laplace.tune(monitor)? } else { Method::Arms };

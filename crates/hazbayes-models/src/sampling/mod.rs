@@ -23,6 +23,10 @@ use crate::{
     BaselinePrior, MAX_CHAINS, MAX_ITERATIONS, Model, ModelError, Posterior, Sampling, Structure,
 };
 
+/// With more rows than this, an iteration of the Gibbs sampler costs far more than a few skewed
+/// hazards cost the others.
+const MANY_ROWS: usize = 2000;
+
 /// How a posterior was sampled. Every plan is exact; they differ only in speed.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
@@ -80,7 +84,7 @@ pub(crate) fn sample(
     }
     let problem = Problem::new(model, &patterns, &counts);
     drop(patterns);
-    let mut only = [Approximation::new(&problem, sampling.sampler, &|_| (), monitor)?];
+    let mut only = [Approximation::new(&problem, sampling, &|_| (), monitor)?];
     let run = run_safely(&mut only, |only, warmup| {
         run(&[structure], |rng| only[0].chain(&parameters, rng), warmup, sampling, monitor)
     })?;
@@ -123,7 +127,11 @@ fn imputation_table(
         return gibbs::Table::new(patterns).map(Some);
     }
     // Bracketed events say far less about any one interval than their number suggests.
-    let enough = if has_brackets { 50.0 } else { 3.0 };
+    let enough = match has_brackets {
+        true => 50.0,
+        false if data.rows() > MANY_ROWS => 1.0,
+        false => 3.0,
+    };
     let shapes = priors.gamma_baseline.iter().flatten().cycle();
     let is_sparse = counts.iter().zip(shapes).any(|(count, prior)| count.events + prior.0 < enough);
     let gains = is_possible && spec.is_conjugate() && (is_sparse || spec.has_curves());

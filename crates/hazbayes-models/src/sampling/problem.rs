@@ -61,7 +61,12 @@ impl<'a> Problem<'a> {
             _ => Region::new(patterns, spec.constraint),
         };
         let events = 1.0 + data.events();
-        let terms = Terms::new(structure, priors, baseline_coupling(model));
+        let mut terms = Terms::new(structure, priors, baseline_coupling(model));
+        for ((term, grouping), own) in
+            terms.groups.iter_mut().zip(data.groupings()).zip(&scales.groups)
+        {
+            term.measure(data, grouping, own);
+        }
 
         let is_bounded = spec.priors.coefficient_bounds.iter().any(Bounds::is_set);
         let bounds = |j: usize| {

@@ -14,7 +14,8 @@ use crate::{
 /// A row as one cause sees it: as it is if that cause ended it, and otherwise censored. Where
 /// another cause struck between two visits, it is censored `share` of the way between them.
 pub fn of_cause(seen: &Observation, is_own: bool, share: f64) -> Observation {
-    let end = (seen.left() + share * (seen.last() - seen.left())).clamp(seen.left(), seen.last());
+    // Counted from the right, so that a share of 1 gives that very time.
+    let end = (seen.last() - (1.0 - share) * (seen.last() - seen.left())).max(seen.left());
     let censored = Observation::followed(seen.entry(), end, false);
     if is_own { *seen } else { censored.expect("the times are in order") }
 }

@@ -165,6 +165,33 @@ fn series_and_factors_have_the_gradients_of_their_values() {
     }
 }
 
+#[test]
+fn the_taylor_series_is_within_its_tolerance_near_and_far() {
+    let data = random_data(5, 4000);
+    let offsets = (0..4000).map(|i| f64::from(i % 4) * 0.3).collect();
+    let data = data.with_offsets(offsets).unwrap();
+    let model = Model::new(&data, Grid::with_intervals(&data, 12).unwrap(), ModelSpec::default());
+    let model = model.unwrap();
+    let (patterns, counts) = arrange(&model);
+    let problem = Problem::new(&model, &patterns, &counts);
+    let mut by_rows = Density::new(&problem, problem.positivity, &problem.terms.layout);
+    let (mut centre, mut by_series) = (by_rows.transform.start(), by_rows.clone());
+    centre[0] = 0.3;
+    by_series.expect(100_000, &centre);
+    assert!(by_series.cost() < by_rows.cost());
+    let mut rng = stream(6, &[]);
+    let errors = (0..200).map(|step| {
+        let size = 1e-3 * 1.035f64.powi(step);
+        let point: Vec<f64> = centre.iter().map(|x| x + size * normal(&mut rng)).collect();
+        if step % 20 == 0 && size < 0.1 {
+            assert_gradient(&mut by_series, &point);
+        }
+        (by_series.log_density(&point) - by_rows.log_density(&point)).abs()
+    });
+    let largest = errors.fold(0.0, f64::max);
+    assert!(1e-9 < largest && largest < 1e-4, "{largest}");
+}
+
 #[track_caller]
 fn assert_gradient(density: &mut Density, point: &[f64]) {
     let mut gradient = vec![0.0; point.len()];
@@ -282,7 +309,8 @@ fn without_the_likelihood_gamma_follows_its_induced_prior() {
         let ((patterns, counts), parameters) = (arrange(&model), model.structure.parameters());
         let problem = Problem::new(&model, &patterns, &counts);
         let ignore_data = |density: &mut Density| density.evidence = Evidence::Nothing;
-        let approximation = Approximation::new(&problem, Sampler::Auto, &ignore_data, &()).unwrap();
+        let approximation =
+            Approximation::new(&problem, &Sampling::default(), &ignore_data, &()).unwrap();
         let sampling = Sampling { draws: Some(4000), warmup: Some(500), ..Sampling::default() };
         let start = |rng: &mut Rng| approximation.chain(&parameters, rng);
         let draws = run(&[&model.structure], start, 0, &sampling, &()).unwrap().draws;
