@@ -94,9 +94,11 @@ impl<'a> Transform<'a> {
         let parameters = &mut self.parameters;
         parameters.copy_from_slice(point);
         problem.exchange_level(parameters);
-        terms.groups.iter().for_each(|term| term.transform(&terms.layout, point, parameters));
         let mut log_jacobian =
             terms.horseshoe.as_ref().map_or(0.0, |prior| prior.transform(point, parameters));
+        for term in &terms.groups {
+            log_jacobian += term.transform(&terms.layout, point, parameters);
+        }
         if let Some(place) = terms.gamma {
             let gamma = Between::new(point[place], (0.0, 1.0), GAMMA_WIDTH);
             parameters[place] = gamma.value.max(LEAST_GAMMA);

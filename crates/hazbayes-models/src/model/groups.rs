@@ -4,7 +4,7 @@
 //! its own SD; this adds their correlations, and converts to the covariates as they were given.
 //!
 //! Given a level's earlier effects, a later one has a prior mean `m` and an SD τ. A point holds ln τ,
-//! and the effect less the share of `m` that the level's own data leave standing. Otherwise many
+//! asinh ψ, and the effect less the share of `m` that the level's own data leave standing. Otherwise many
 //! levels with few events each would hold the correlations still.
 
 use std::ops::Range;
@@ -44,41 +44,48 @@ impl GroupTerm {
         }
     }
 
-    /// For each effect at a point: `ψ`, the length of `(ψ, 1)`, τ, and the place of ln τ.
-    fn conditionals<'a>(
+    /// For each effect: `ψ`, the length of `(ψ, 1)`, τ, and the place of ln τ.
+    fn conditionals(
         &self,
         layout: &Layout,
-        point: &'a [f64],
-    ) -> [(&'a [f64], f64, f64, usize); MAX_LEVEL_EFFECTS] {
+        [point, parameters]: [&[f64]; 2],
+    ) -> [(Row, f64, f64, usize); MAX_LEVEL_EFFECTS] {
         std::array::from_fn(|r| {
             let r = r % self.effects.len();
             let Scale::Unknown(index) = self.effects[r].1 else {
                 unreachable!("SDs are estimated")
             };
-            let ((psi, length), place) = (self.row(point, r), layout.values() + index);
-            (psi, length, point[place].exp(), place)
+            let ((psi, length), place) = (self.row(parameters, r), layout.values() + index);
+            (
+                std::array::from_fn(|j| psi.get(j).copied().unwrap_or(0.0)),
+                length,
+                point[place].exp(),
+                place,
+            )
         })
     }
 
-    /// Sets the effects and their log SDs in `parameters`. The Jacobian is 1.
-    pub(crate) fn transform(&self, layout: &Layout, point: &[f64], parameters: &mut [f64]) {
+    /// Sets ψ, the effects and their log SDs in `parameters`. Returns the log Jacobian.
+    pub(crate) fn transform(&self, layout: &Layout, point: &[f64], parameters: &mut [f64]) -> f64 {
         if self.informations.is_empty() {
-            return;
+            return 0.0;
         }
-        let effects = &self.conditionals(layout, point)[..self.effects.len()];
+        self.correlations.clone().for_each(|place| parameters[place] = point[place].sinh());
+        let effects = &self.conditionals(layout, [point, parameters])[..self.effects.len()];
         effects.iter().for_each(|&(_, length, _, place)| parameters[place] += length.ln());
         for (level, information) in self.informations.iter().enumerate() {
             let mut w = Row::default();
-            for (r, &(psi, _, tau, _)) in effects.iter().enumerate() {
+            for (r, &(ref psi, _, tau, _)) in effects.iter().enumerate() {
                 let (effect, pull) =
                     (&mut parameters[self.effects[r].0.start + level], dot(psi, &w));
                 *effect += tau * pull / (1.0 + information[r] * tau * tau);
                 w[r] = *effect / tau - pull;
             }
         }
+        point[self.correlations.clone()].iter().map(|z| z.cosh().ln()).sum()
     }
 
-    /// Turns a gradient in the parameters into one in the point.
+    /// Turns a gradient in the parameters into one in the point, adding that of the log Jacobian.
     pub(crate) fn pull_back(
         &self,
         layout: &Layout,
@@ -88,19 +95,19 @@ impl GroupTerm {
         if self.informations.is_empty() {
             return;
         }
-        let effects = &self.conditionals(layout, point)[..self.effects.len()];
+        let effects = &self.conditionals(layout, [point, parameters])[..self.effects.len()];
         let first_psi = |r: usize| self.correlations.start + r * r.saturating_sub(1) / 2;
-        for (r, &(psi, length, _, place)) in effects.iter().enumerate() {
+        for (r, &(ref psi, length, _, place)) in effects.iter().enumerate() {
             let by_length = gradient[place] / (length * length);
-            add_scaled(&mut gradient[first_psi(r)..], by_length, psi);
+            add_scaled(&mut gradient[first_psi(r)..], by_length, &psi[..r]);
         }
         for (level, information) in self.informations.iter().enumerate() {
             let (mut w, mut pulls, mut by_w) = (Row::default(), Row::default(), Row::default());
-            for (r, &(psi, _, tau, _)) in effects.iter().enumerate() {
+            for (r, &(ref psi, _, tau, _)) in effects.iter().enumerate() {
                 pulls[r] = dot(psi, &w);
                 w[r] = parameters[self.effects[r].0.start + level] / tau - pulls[r];
             }
-            for (r, &(psi, _, tau, place)) in effects.iter().enumerate().rev() {
+            for (r, &(ref psi, _, tau, place)) in effects.iter().enumerate().rev() {
                 let (own, share) =
                     (self.effects[r].0.start + level, (1.0 + information[r] * tau * tau).recip());
                 gradient[own] += by_w[r] / tau;
@@ -111,6 +118,9 @@ impl GroupTerm {
                 add_scaled(&mut gradient[first_psi(r)..], by_pull, &w[..r]);
                 add_scaled(&mut by_w, by_pull, psi);
             }
+        }
+        for place in self.correlations.clone() {
+            gradient[place] = gradient[place] * point[place].cosh() + point[place].tanh();
         }
     }
 

@@ -8,9 +8,9 @@ use hazbayes_mcmc::{Chain, Draws, Monitor, Rng, Run};
 use super::density::Density;
 use super::latent::{self, Approximation, Recorder};
 use super::{Problem, arrange, run, validate};
+use crate::constraint::Transform;
 use crate::error::require;
-use crate::likelihood::{Cause, Ranges, Rivals};
-use crate::simd::Lanes;
+use crate::likelihood::{Cause, Ranges, Rivals, Snapshot};
 use crate::{BaselinePrior, Model, ModelError, Parameter, Posterior, Sampling, Structure};
 
 /// Samples the joint posterior of the causes by which one state is left, on rayon's current pool.
@@ -48,17 +48,15 @@ pub fn sample_competing(
         .collect();
 
     // Each cause is approximated with the others at their peaks, as far as those are known.
-    let mut hazards: Vec<Vec<Lanes>> = Vec::new();
-    for (problem, cause) in problems.iter().zip(&causes) {
-        let mut density = Density::new(problem, problem.positivity, &problem.terms.layout);
-        density.rivals = Some(Rivals::new(cause));
-        let start = density.transform.start();
-        hazards.push(density.hazards_at(&start).to_vec());
-    }
+    let at_start = |problem: &Problem| {
+        let mut transform = Transform::new(problem, problem.positivity, true);
+        let start = transform.start();
+        snapshot(transform, &start)
+    };
+    let mut snapshots: Vec<Snapshot> = problems.iter().map(at_start).collect();
     let mut approximations = Vec::new();
     for (turn, index) in (1..models.len()).chain(0..models.len()).enumerate() {
-        let mut rivals = Rivals::new(&causes[index]);
-        rivals.set_others(&causes, &hazards);
+        let rivals = Rivals::new(&causes, index, snapshots.clone());
         let (problem, adjust) = (&problems[index], adding(rivals));
         let rough;
         let laplace = if turn + 1 < models.len() {
@@ -68,7 +66,7 @@ pub fn sample_competing(
             approximations.push(Approximation::new(problem, sampling, &adjust, monitor)?);
             &approximations[index].laplace
         };
-        hazards[index] = laplace.density().clone().hazards_at(laplace.mode()).to_vec();
+        snapshots[index] = snapshot(laplace.density().transform.clone(), laplace.mode());
     }
 
     let structures: Vec<&Structure> = models.iter().map(|model| &model.structure).collect();
@@ -79,8 +77,7 @@ pub fn sample_competing(
                 .zip(&parameters)
                 .map(|(own, p)| own.chain(p, rng))
                 .collect(),
-            causes: &causes,
-            hazards: hazards.clone(),
+            snapshots: snapshots.clone(),
         };
         run(&structures, start, warmup, sampling, monitor)
     })?;
@@ -95,7 +92,12 @@ pub fn sample_competing(
 }
 
 fn adding<'a>(rivals: Rivals<'a>) -> impl Fn(&mut Density<'a>) {
-    move |density| density.rivals = Some(rivals.clone())
+    move |density| density.compete(rivals.clone())
+}
+
+fn snapshot(mut transform: Transform, point: &[f64]) -> Snapshot {
+    transform.apply(point);
+    Snapshot::new(&transform.state, &transform.parameters)
 }
 
 fn check(models: &[Model]) -> Result<(), ModelError> {
@@ -132,22 +134,19 @@ fn part(joint: &Run, columns: std::ops::Range<usize>) -> Run {
 
 struct Sweep<'a, 'b> {
     chains: Vec<Recorder<'a, 'b>>,
-    causes: &'b [Cause<'a>],
-    hazards: Vec<Vec<Lanes>>,
+    snapshots: Vec<Snapshot>,
 }
 
 impl Sweep<'_, '_> {
     fn update_each(&mut self, mut update: impl FnMut(&mut Recorder)) {
         for (index, own) in self.chains.iter_mut().enumerate() {
             own.chain.change_density(|density| {
-                density
-                    .rivals
-                    .iter_mut()
-                    .for_each(|rivals| rivals.set_others(self.causes, &self.hazards));
+                density.rivals.iter_mut().for_each(|rivals| rivals.set_others(&self.snapshots));
             });
             update(own);
-            let (density, point) = own.chain.state();
-            self.hazards[index].copy_from_slice(density.hazards_at(point));
+            let (Density { transform, .. }, point) = own.chain.state();
+            transform.apply(point);
+            self.snapshots[index].set(&transform.state, &transform.parameters);
         }
     }
 }

@@ -7,7 +7,6 @@ use hazbayes_mcmc::{Expansion, Gradient, Layout, LogDensity};
 use super::problem::Problem;
 use crate::constraint::{Positivity, Transform, log_normaliser};
 use crate::likelihood::{Rivals, Slopes, Workspace};
-use crate::simd::Lanes;
 
 const GAMMA_STEP: f64 = 1e-6;
 /// The segments that a dynamic curve is taken to add, in judging what an evaluation costs.
@@ -37,8 +36,8 @@ pub(crate) struct Density<'a> {
     /// Zero between evaluations.
     slopes: Slopes,
     nudged: Vec<f64>,
-    /// With jumps, the last parameters but for their scales, and their log-likelihood. Many
-    /// proposals change only a scale.
+    /// With jumps or rivals, the last parameters but for their scales, and their log-likelihood.
+    /// Many steps change only a scale, or a rival.
     last: (Vec<f64>, f64),
 }
 
@@ -80,13 +79,10 @@ impl<'a> Density<'a> {
         }
     }
 
-    /// This cause's hazards at a point, as its rivals need them.
-    pub(crate) fn hazards_at(&mut self, point: &[f64]) -> &[Lanes] {
-        self.transform.apply(point);
-        self.rivals.as_mut().map_or(&[], |rivals| {
-            rivals.set_hazards(&self.transform.state, &self.transform.parameters);
-            &rivals.hazards
-        })
+    /// Makes this one of several competing causes.
+    pub(crate) fn compete(&mut self, rivals: Rivals<'a>) {
+        self.rivals = Some(rivals);
+        self.last.0.resize(self.layout.values(), f64::NAN);
     }
 
     /// The work of everything but the evidence.
