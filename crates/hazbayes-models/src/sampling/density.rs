@@ -108,13 +108,16 @@ impl<'a> Density<'a> {
         total += match &mut self.evidence {
             Evidence::Likelihood(workspace) => {
                 let (at, (last, value)) = ((state, &parameters[..]), &mut self.last);
+                // These come first, since the likelihood finishes all slopes of hazards.
+                let rivals = self.rivals.as_mut();
+                let joint =
+                    rivals.map_or(0.0, |own| own.evaluate::<GRADIENT>(at, slopes, gradient));
                 let now = &parameters[..last.len()];
                 if GRADIENT || last.is_empty() || last != now {
                     *value = likelihood.evaluate::<GRADIENT>(at, workspace, slopes, gradient);
                     last.copy_from_slice(now);
                 }
-                let rivals = self.rivals.as_mut();
-                *value + rivals.map_or(0.0, |own| own.evaluate::<GRADIENT>(at, slopes, gradient))
+                *value + joint
             }
             Evidence::Expansion(expansion, scratch) => {
                 expansion.evaluate(parameters, gradient, scratch)

@@ -1,6 +1,6 @@
 //! The density on unconstrained points: its gradient, its support, and its prior.
 
-use hazbayes_data::{Dataset, Effect, Grid};
+use hazbayes_data::{Dataset, Effect, Grid, of_cause};
 use hazbayes_mcmc::{Gradient, LogDensity, Rng, mcse_mean, mean_and_variance, normal, stream};
 use nalgebra::DMatrix;
 
@@ -9,6 +9,7 @@ use super::super::latent::Approximation;
 use super::super::{Problem, arrange, run};
 use super::{grouped, random_data};
 use crate::constraint::Positivity;
+use crate::likelihood::{Cause, Ranges, Rivals, Snapshot};
 use crate::{
     BaselinePrior, Bounds, CoefficientPrior, Constraint, Model, ModelSpec, Parameter, Power,
     Priors, Sampler, Sampling, StepPrior,
@@ -190,6 +191,41 @@ fn the_taylor_series_is_within_its_tolerance_near_and_far() {
     });
     let largest = errors.fold(0.0, f64::max);
     assert!(1e-9 < largest && largest < 1e-4, "{largest}");
+}
+
+#[test]
+fn a_cause_s_gradient_allows_for_its_rivals() {
+    let data = grouped(random_data(2, 90));
+    let of = |cause: usize| {
+        let rows = data.observations().iter().enumerate();
+        data.with_rows(rows.map(|(i, row)| (i, of_cause(row, i % 2 == cause, 1.0)))).unwrap()
+    };
+    let (sets, cuts) = ([of(0), of(1)], [vec![0.5, 1.3], vec![0.9]]);
+    let models = [0, 1].map(|c| {
+        let (gamma, effects) = (Power::Fixed([0.0, 0.4][c]), vec![Effect::Varying]);
+        let spec = ModelSpec { gamma, effects, ..ModelSpec::default() };
+        Model::new(&sets[c], Grid::new(cuts[c].clone()).unwrap(), spec).unwrap()
+    });
+    let problems = models.each_ref().map(|model| {
+        let (patterns, counts) = arrange(model);
+        Problem::new(model, &patterns, &counts)
+    });
+    let ranges = Ranges::new(&models.each_ref().map(|model| (model.data, &model.structure.grid)));
+    let causes = [0, 1].map(|c| {
+        let Problem { structure, origin, terms, .. } = &problems[c];
+        Cause::new(&ranges, c, &sets[c], (structure, origin), &terms.group_effects())
+    });
+    let mut densities =
+        problems.each_ref().map(|own| Density::new(own, own.positivity, &own.terms.layout));
+    let point: Vec<f64> = (1..200).map(|i| 0.1 * f64::from(i).sin()).collect();
+    let snapshots = densities.each_mut().map(|Density { transform, .. }| {
+        transform.apply(&point[..transform.parameters.len()]);
+        Snapshot::new(&transform.state, &transform.parameters)
+    });
+    for (c, mut density) in densities.into_iter().enumerate() {
+        density.compete(Rivals::new(&causes, c, snapshots.to_vec()));
+        assert_gradient(&mut density, &point[..problems[c].terms.layout.dimension()]);
+    }
 }
 
 #[track_caller]
