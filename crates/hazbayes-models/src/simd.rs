@@ -107,6 +107,16 @@ const LN_2_LOW: f64 = 1.428_606_820_309_417_3e-6;
 /// Adding this rounds to an integer, and leaves that integer in the low bits.
 const ROUNDER: f64 = 6_755_399_441_055_744.0;
 
+/// The series of `(eˣ − 1)/x`, for `|x|` up to half of ln 2.
+const INVERSE_FACTORIALS: [[f64; 2]; 6] = [
+    [1.0 / 479_001_600.0, 1.0 / 39_916_800.0],
+    [1.0 / 3_628_800.0, 1.0 / 362_880.0],
+    [1.0 / 40_320.0, 1.0 / 5_040.0],
+    [1.0 / 720.0, 1.0 / 120.0],
+    [1.0 / 24.0, 1.0 / 6.0],
+    [0.5, 1.0],
+];
+
 /// Coefficients, highest power first, are split into even and odd so that two chains of
 /// multiplications run side by side.
 #[inline(always)]
@@ -123,14 +133,6 @@ fn polynomial<S: Simd, const N: usize>(x: Vector<S>, pairs: &[[f64; 2]; N]) -> V
 /// `(2ⁿ, eʳ − 1)` with `eˣ = 2ⁿ eʳ`. Arguments are clamped to where the result is a normal number.
 #[inline(always)]
 fn exp_parts<S: Simd>(x: Vector<S>) -> (Vector<S>, Vector<S>) {
-    const INVERSE_FACTORIALS: [[f64; 2]; 6] = [
-        [1.0 / 479_001_600.0, 1.0 / 39_916_800.0],
-        [1.0 / 3_628_800.0, 1.0 / 362_880.0],
-        [1.0 / 40_320.0, 1.0 / 5_040.0],
-        [1.0 / 720.0, 1.0 / 120.0],
-        [1.0 / 24.0, 1.0 / 6.0],
-        [0.5, 1.0],
-    ];
     let x = x.max(-708.0).min(709.0);
     let shifted = x.mul_add(LOG2_E, ROUNDER);
     let exponent = shifted - ROUNDER;
@@ -151,6 +153,16 @@ pub(crate) fn exp<S: Simd>(x: Vector<S>) -> Vector<S> {
 pub(crate) fn exp_m1<S: Simd>(x: Vector<S>) -> Vector<S> {
     let (power, rest) = exp_parts(x);
     power.mul_add(rest, power - 1.0)
+}
+
+/// `(1 − e⁻ˣ)/x` for `x ≥ 0`: the mean survival over a time whose cumulative hazard is `x`.
+#[inline(always)]
+pub(crate) fn mean_survival<S: Simd>(x: Vector<S>) -> Vector<S> {
+    if x.reduce_max() < 0.5 * std::f64::consts::LN_2 {
+        return polynomial(-x, &INVERSE_FACTORIALS);
+    }
+    let x = x.max(1e-200);
+    -exp_m1(-x) / x
 }
 
 /// `(n, m)` with `x = 2ⁿ m` and `m` within a factor √2 of 1.

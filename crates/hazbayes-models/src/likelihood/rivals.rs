@@ -9,7 +9,9 @@ use fearless_simd::prelude::*;
 
 use super::ranges::{Block, Cause};
 use super::{Slopes, State};
-use crate::simd::{Lanes, Vector, exp, exp_m1, linear_predictor, ln, ln_1p, splat, vectorised};
+use crate::simd::{
+    Lanes, Vector, exp, exp_m1, linear_predictor, ln, ln_1p, mean_survival, splat, vectorised,
+};
 
 /// Hazards are kept within these, so that their ratios stay finite.
 const HAZARDS: (f64, f64) = (1e-130, 1e130);
@@ -172,8 +174,8 @@ impl<'a> Rivals<'a> {
         for (piece, width) in self.pieces.iter_mut().zip(widths) {
             let (all, event, width) =
                 (piece.all.load(simd), piece.event.load(simd), width.load(simd));
-            let failed = -exp_m1(-all * width);
-            let (time, survived) = (failed / all, -failed + 1.0);
+            let time = width * mean_survival(all * width);
+            let survived = -time * all + 1.0;
             if GRADIENT {
                 piece.part.store(survival * event * time);
                 piece

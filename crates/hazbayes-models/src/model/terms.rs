@@ -98,13 +98,16 @@ impl Terms {
         terms.add_smooths(structure);
         let has_level =
             structure.cells() > 0 && sparse.iter().any(|&term| scales.groups[term].has_intercept);
-        for (term, group) in terms.groups.iter_mut().zip(&scales.groups) {
-            let count = group.effects() * (group.effects() - 1) / 2;
-            term.correlations = terms.layout.add_block(count, Coupling::Dense, None);
-        }
         terms.add_plain(structure, &plain, has_level);
         terms.add_baseline(structure, baseline);
         sparse.iter().for_each(|&term| terms.add_group(structure, term, Coupling::Diagonal));
+        // The joint mode of correlations can be at ±1 however little the data say, so it is no guide.
+        for (term, group) in terms.groups.iter_mut().zip(&scales.groups) {
+            let (count, width) =
+                (group.effects() * (group.effects() - 1) / 2, 3.0 / (group.levels as f64).sqrt());
+            term.correlations =
+                terms.layout.add_block(count, Coupling::Unmeasured(width.min(0.5)), None);
+        }
         if let Some(expected) = shrunk.first().and_then(|&j| horseshoe(j)) {
             let horseshoe =
                 Horseshoe::new(&mut terms.layout, shrunk.len(), expected, scales.events);

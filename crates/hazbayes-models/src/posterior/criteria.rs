@@ -21,7 +21,7 @@ use crate::{ModelError, Posterior};
 /// Criteria and predictions use at most this many draws, evenly spaced.
 pub const MOST_DRAWS_USED: usize = 4000;
 /// With more subjects than this, none has much influence, and a quarter of the draws is enough.
-const MANY_SUBJECTS: f64 = 100_000.0;
+const MANY_SUBJECTS: f64 = 10_000.0;
 
 /// Criteria of one fit. Subjects, not rows, are left out.
 ///

@@ -21,6 +21,9 @@ use crate::{Error, Plot, PredictOptions, Report, Results, StateFit, with_threads
 
 /// The plots of a transition that do not show its own survival.
 const PLOTS: [&str; 2] = ["constancy", "residuals"];
+/// Subjects times draws. With many subjects the posterior is narrow, and a few draws give its mean.
+const FORECASTS: usize = 1_000_000;
+const FEWEST_DRAWS: usize = 16;
 
 /// How well a fit with several kinds of event describes some data.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -242,7 +245,8 @@ impl StateFit {
         let (given, weights) = (Some(given), Some("(weight)".into()));
         let asked =
             PredictOptions { times, given, weights, standardise: true, ..Default::default() };
-        let forecasts = self.predict(Some(&subjects), &asked, monitor)?.predictions;
+        let draws = (FORECASTS / there.len()).max(FEWEST_DRAWS);
+        let forecasts = self.predict_from(draws, Some(&subjects), &asked, monitor)?.predictions;
         // Greenwood's formula takes the weights to be counts.
         let z = if data.has_sampling_weights() {
             f64::NAN

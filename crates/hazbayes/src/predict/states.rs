@@ -40,10 +40,21 @@ impl StateFit {
         options: &PredictOptions,
         monitor: &dyn Monitor,
     ) -> Result<Predictions, Error> {
+        self.predict_from(usize::MAX, data, options, monitor)
+    }
+
+    /// As [`StateFit::predict`], from no more than so many draws.
+    pub(crate) fn predict_from(
+        &self,
+        most_draws: usize,
+        data: Option<&Table>,
+        options: &PredictOptions,
+        monitor: &dyn Monitor,
+    ) -> Result<Predictions, Error> {
         options.validate_against(&self.term_columns())?;
         let options = &PredictOptions { quantity: quantity(options)?, ..options.clone() };
         let reach = Reach::new(self, options)?;
-        with_threads(options.threads, || reach.predict(data, options, monitor))
+        with_threads(options.threads, || reach.predict(most_draws, data, options, monitor))
     }
 
     /// The columns that the data must have for some predictions.
@@ -107,6 +118,7 @@ impl<'a> Reach<'a> {
 
     fn predict(
         &self,
+        most_draws: usize,
         data: Option<&Table>,
         options: &PredictOptions,
         monitor: &dyn Monitor,
@@ -141,7 +153,7 @@ impl<'a> Reach<'a> {
             ..=MANY_SUBJECTS => MOST_DRAWS_USED,
             _ => MOST_DRAWS_USED / 4,
         };
-        let most = most.min(self.fit.draws_shape().iter().product());
+        let most = most.min(most_draws).min(self.fit.draws_shape().iter().product());
         // Times, the start and the level are checked and settled as for one kind of event.
         let plain_quantity = if of_states { Quantity::Survival } else { options.quantity };
         let predictor = |fit: &'a Fit, given| {
