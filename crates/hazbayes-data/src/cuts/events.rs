@@ -163,7 +163,8 @@ impl EventTimes {
             && self.ends().by(to) == self.ends().by(from)
     }
 
-    fn clock_share(&self, time: f64) -> f64 {
+    /// The share of follow-up by `time` on the [`Self::clock`].
+    pub fn clock_share(&self, time: f64) -> f64 {
         let (first, last) = self.range;
         let share = (self.clock(time.clamp(first, last)) - first) / (self.clock(last) - first);
         if first < last { share } else { 0.0 }

@@ -11,6 +11,7 @@ use super::counts::{Count, rough_levels};
 const DEGREES_OF_FREEDOM: f64 = 3.0;
 /// What a cut's share gains, over one more than the events before it, and again for those after.
 const END_SHARE: f64 = 1.0;
+const MOST_LEAP_SHARE: f64 = 10.0;
 const ITERATIONS: usize = 40;
 /// A step is enlarged only if it is unusual for a walk whose whole change has at least this
 /// variance, and its own variance stops at the second number.
@@ -31,9 +32,10 @@ pub(super) fn baseline_shares(grid: &Grid, events: &EventTimes, counts: &[Count]
     let mut even = shares(grid, |time| events.detail_by(time));
     // Hazards move fastest where events begin and end, and the few events there must be heard.
     let (total, mut before) = (counts.iter().map(|count| count.events).sum::<f64>(), 0.0);
-    for (share, count) in even.iter_mut().zip(counts) {
+    for (k, (share, count)) in even.iter_mut().zip(counts).enumerate() {
         before += count.events;
-        *share += END_SHARE * ((1.0 + before).recip() + (1.0 + total - before).max(1.0).recip());
+        let early = (END_SHARE / (1.0 + before)).max(leap(grid, events, k));
+        *share += early + END_SHARE / (1.0 + total - before).max(1.0);
     }
     let (mut shares, mut variance) = (even.clone(), 16.0);
     let mut levels = rough_levels(counts, counts.len());
@@ -53,6 +55,15 @@ pub(super) fn baseline_shares(grid: &Grid, events: &EventTimes, counts: &[Count]
         }
     }
     shares
+}
+
+/// A share for a cut whose later interval is several times as far from the start as its earlier
+/// one. That comes with a steeply falling hazard, whose steps all go one way, so that a walk which
+/// only just allowed them would move events from early intervals to late ones.
+fn leap(grid: &Grid, events: &EventTimes, cut: usize) -> f64 {
+    let middle = |k: usize| events.clock_share(grid.start(k)) + events.clock_share(grid.end(k));
+    let ratio = middle(cut + 1) / middle(cut);
+    if ratio.is_finite() { ratio.ln().powi(4).min(MOST_LEAP_SHARE) } else { 0.0 }
 }
 
 /// One Newton step for Poisson log rates under a walk whose steps have these variances. Returns the
