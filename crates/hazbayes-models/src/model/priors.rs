@@ -13,6 +13,9 @@ pub const COEFFICIENT_SD: f64 = 2.5;
 pub const BASELINE_LEVEL_SD: f64 = 3.0;
 /// The prior mean of the SD of a smooth baseline's change over the whole follow-up.
 pub const BASELINE_CHANGE_MEAN: f64 = 1.0;
+/// With group terms, the inverse-gamma shape and scale of the variance of that change. Unequal
+/// frailty makes a hazard seem to fall, so a prior that favoured a flat one would bias their SDs.
+pub const GROUPED_CHANGE_VARIANCE: (f64, f64) = (2.0, 4.0);
 /// The prior mean of the SD of a group's intercepts, or of its slopes on one SD of a covariate.
 pub const GROUP_SD_MEAN: f64 = 0.7;
 /// The prior mean of the SD of a smooth's coefficients, whose basis has a mean square of 1 in all.
