@@ -81,6 +81,8 @@ pub struct LatentChain<'a, D> {
     /// The iterations since the work was last set to zero.
     iterations: usize,
     divergences: usize,
+    /// Whether the target was last evaluated at the current point.
+    is_current: bool,
 }
 
 impl<D: Gradient + Clone> Laplace<D> {
@@ -150,6 +152,7 @@ impl<D: Gradient + Clone> Laplace<D> {
             before: held,
             iterations: 0,
             divergences: 0,
+            is_current: false,
         }
     }
 }
@@ -195,6 +198,16 @@ impl<D: Gradient> LatentChain<'_, D> {
         (&mut inner.density, &inner.point)
     }
 
+    /// The chain's copy of the density, as an evaluation at the current point left it or, if the
+    /// last one was elsewhere, after `move_to` has been given that point.
+    pub fn density(&mut self, move_to: impl FnOnce(&mut D, &[f64])) -> &D {
+        if !self.is_current {
+            let (density, point) = self.state();
+            move_to(density, point);
+        }
+        &self.target.inner.density
+    }
+
     /// Changes the density that the chain targets, as a step of a larger Gibbs sampler does. The
     /// approximation and any guide stay as they were.
     pub fn change_density(&mut self, change: impl FnOnce(&mut D)) {
@@ -222,7 +235,8 @@ impl<D: Gradient> LatentChain<'_, D> {
     pub(super) fn turn(&mut self, quarters: f64, steps: usize, rng: &mut Rng) -> bool {
         self.rotation.angle = quarters * FRAC_PI_2 * rng.random_range(0.85..1.2);
         self.rotation.steps = steps;
-        self.state.step(&mut self.target, &mut self.rotation, rng)
+        self.is_current = self.state.step(&mut self.target, &mut self.rotation, rng);
+        self.is_current
     }
 
     fn move_smoothly(&mut self, rng: &mut Rng) {
@@ -230,7 +244,7 @@ impl<D: Gradient> LatentChain<'_, D> {
         match &mut self.kernel {
             &mut Kernel::Independence { ref mut proposal, acceptance } => {
                 for _ in 0..(1.25 / acceptance.powi(2)).max(1.0) as usize {
-                    state.step(target, proposal, rng);
+                    self.is_current = state.step(target, proposal, rng);
                 }
                 // A chain that lands where the approximation is far too thin would otherwise stay.
                 if rng.random::<f64>() < (1.0 - acceptance).powi(2) {

@@ -144,8 +144,7 @@ impl Sweep<'_, '_> {
                 density.rivals.iter_mut().for_each(|rivals| rivals.set_others(&self.snapshots));
             });
             update(own);
-            let (Density { transform, .. }, point) = own.chain.state();
-            transform.apply(point);
+            let transform = own.transform();
             self.snapshots[index].set(&transform.state, &transform.parameters);
         }
     }

@@ -143,6 +143,13 @@ pub(super) struct Recorder<'a, 'b> {
     pub(super) parameters: &'b [Parameter],
 }
 
+impl<'a> Recorder<'a, '_> {
+    /// The parameters at the current point.
+    pub(super) fn transform(&mut self) -> &Transform<'a> {
+        &self.chain.density(|density, point| _ = density.transform.apply(point)).transform
+    }
+}
+
 impl Chain for Recorder<'_, '_> {
     fn warm_up(&mut self, done: usize, total: usize, rng: &mut Rng) {
         self.chain.warm_up(done, total, rng);
@@ -153,11 +160,11 @@ impl Chain for Recorder<'_, '_> {
     }
 
     fn record(&mut self, draw: &mut [f64]) {
-        let (Density { transform, .. }, point) = self.chain.state();
-        transform.apply(point);
+        let parameters = self.parameters;
+        let transform = self.transform();
         let log_rate = transform.problem.structure.scales.rate.ln();
         let units = (log_rate, (transform.state.gamma * log_rate).exp());
-        for (slot, &parameter) in draw.iter_mut().zip(self.parameters) {
+        for (slot, &parameter) in draw.iter_mut().zip(parameters) {
             *slot = value(transform, parameter, units);
         }
     }
