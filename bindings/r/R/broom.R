@@ -1,9 +1,12 @@
-# Methods for broom's generics. Their callers pass arguments meant for other models, so these
-# methods alone pass over what they do not know.
+# Methods for broom's generics.
+
+# mice passes these to the method of every model.
+for_other_models <- c("effects", "parametric", "dfcom")
 
 # nolint start: object_name_linter.
 tidy_fit <- function(x, conf.int = TRUE, conf.level = 0.95, exponentiate = FALSE, ...) {
   # nolint end
+  refuse_dots(..., passing = for_other_models)
   draws <- coefficient_draws(x)
   table <- data.frame(
     term = as.character(colnames(draws)),
@@ -21,6 +24,7 @@ tidy_fit <- function(x, conf.int = TRUE, conf.level = 0.95, exponentiate = FALSE
 }
 
 glance_fit <- function(x, ...) {
+  refuse_dots(...)
   summary <- x$summary
   criteria <- sapply(
     c("elpd_loo", "lpml", "waic", "dic"),

@@ -9,6 +9,12 @@ test_that("broom tidies a fit as it does coxph's", {
   expect_bad_input(broom::tidy(quick(formula, lung, gamma = 1), exponentiate = TRUE), "gamma = 0")
 })
 
+test_that("broom's methods refuse an argument that they do not know", {
+  fit <- hazbayes(Surv(entry, exit, death) ~ sex, hazbayes_data("channing"))
+  expect_error(broom::tidy(fit, level = 0.9), "no argument `level`")
+  expect_error(broom::glance(fit, level = 0.9), "no argument `level`")
+})
+
 test_that("loo finds the fit's own criteria in log_lik, and weighs fits of any length", {
   skip_if_not_installed("loo")
   lung$copies <- rep(1:3, 76)
