@@ -280,9 +280,11 @@ fn the_default_priors_where_the_constraint_binds() {
         let scales = &posterior.structure().scales;
         let (central, log_rate) = (scales.central_interval, scales.rate.ln());
         let mut exact = Means::new();
-        let steps = midpoints((0.0, 2.8), 14).flat_map(|v| {
-            let size = v * v * scales.baseline_shares()[0].sqrt();
-            midpoints((-4.5, 4.5), 18).map(move |u| (v * v, size * u, v * bell(u, 1.0)))
+        // σ² is inverse-gamma with shape 2 and scale 4, which gives ln σ this density.
+        let steps = midpoints((-0.8, 3.2), 16).map(f64::exp).flat_map(|sd| {
+            let (size, prior) =
+                (sd * scales.baseline_shares()[0].sqrt(), (-4.0 / (sd * sd)).exp() / sd.powi(4));
+            midpoints((-5.0, 5.0), 25).map(move |step| (sd, step, prior * bell(step, size)))
         });
         for (sd, step, weight) in steps {
             for level in midpoints((log_rate - 2.5, log_rate + 2.5), 30) {
@@ -298,7 +300,7 @@ fn the_default_priors_where_the_constraint_binds() {
                     let hazards = BRACKETED.map(|row| {
                         bases(row[3]).map(|(base, slope)| (base + slope * beta).powf(1.0 / gamma))
                     });
-                    let prior = (weight * (-sd).exp() * bell(level - log_rate, 3.0))
+                    let prior = (weight * bell(level - log_rate, 3.0))
                         * bell(beta, 2.5 * scales.rate.powf(gamma) / scales.sd(0));
                     let density = prior * (high - low) * likelihood(&BRACKETED, &hazards);
                     exact.add(density, [beta, beta * beta, logs[0], logs[1], sd]);

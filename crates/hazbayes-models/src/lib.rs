@@ -43,8 +43,8 @@ pub use hazbayes_mcmc::{Check, Draws, Monitor, Progress, RunError, Summary};
 pub use likelihood::{conditions_on_strata, row_log_likelihood, shift_log_hazard};
 pub use model::priors::{
     BASELINE_CHANGE_MEAN, BASELINE_JUMP_VARIANCE, BASELINE_LEVEL_SD, COEFFICIENT_SD,
-    DRIFT_VARIANCE, GROUP_CORRELATION_SHAPE, GROUP_SD_MEAN, GROUPED_CHANGE_VARIANCE,
-    HORSESHOE_SLAB_SD, JUMP_VARIANCE, MANY_STRATA, SHARED_SHAPE_SD, SMOOTH_SD_MEAN,
+    DRIFT_VARIANCE, GROUP_CORRELATION_SHAPE, GROUP_SD_MEAN, HORSESHOE_SLAB_SD, JUMP_VARIANCE,
+    MANY_STRATA, SHARED_SHAPE_SD, SMOOTH_SD_MEAN,
 };
 pub use model::{GroupScales, MAX_CELLS, MAX_LEVEL_EFFECTS, Model, Scales};
 pub use posterior::criteria::competing::competing_criteria;

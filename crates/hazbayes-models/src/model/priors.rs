@@ -11,11 +11,14 @@ use crate::{BaselinePrior, ModelError, PiecesPrior, Power, SdPrior, StepPrior, S
 pub const COEFFICIENT_SD: f64 = 2.5;
 /// The prior SD of a baseline's log hazard about the log of the crude rate, at the median event.
 pub const BASELINE_LEVEL_SD: f64 = 3.0;
-/// The prior mean of the SD of a smooth baseline's change over the whole follow-up.
+/// The inverse-gamma shape and scale of the variance of a smooth baseline's change over the whole
+/// follow-up. A prior that favoured a flat hazard would bias early survival, and the SD of groups.
+pub(crate) const BASELINE_CHANGE_VARIANCE: (f64, f64) = (2.0, 4.0);
+/// With more events than this the scale falls as `1/√d`, which keeps that bias as small beside a
+/// standard error.
+pub(crate) const EVENTS_OF_A_SMALL_STUDY: f64 = 300.0;
+/// The prior mean of the SD of that change, where it is a departure from a shape that strata share.
 pub const BASELINE_CHANGE_MEAN: f64 = 1.0;
-/// With group terms, the inverse-gamma shape and scale of the variance of that change. Unequal
-/// frailty makes a hazard seem to fall, so a prior that favoured a flat one would bias their SDs.
-pub const GROUPED_CHANGE_VARIANCE: (f64, f64) = (2.0, 4.0);
 /// The prior mean of the SD of a group's intercepts, or of its slopes on one SD of a covariate.
 pub const GROUP_SD_MEAN: f64 = 0.7;
 /// The prior mean of the SD of a smooth's coefficients, whose basis has a mean square of 1 in all.

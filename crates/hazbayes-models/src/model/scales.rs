@@ -153,8 +153,12 @@ impl Scales {
     /// [`Parameter::BaselineSd`](crate::Parameter::BaselineSd). They are larger among the first and
     /// the last events, and where the crude hazard changes abruptly.
     pub fn baseline_shares(&self) -> &[f64] {
-        // Fits saved in format 1 have the one set of shares for both uses.
-        if self.baseline_shares.is_empty() { &self.step_shares } else { &self.baseline_shares }
+        if self.is_of_format_1() { &self.step_shares } else { &self.baseline_shares }
+    }
+
+    /// Fits saved in format 1 have the one set of shares for both uses.
+    pub(crate) fn is_of_format_1(&self) -> bool {
+        self.baseline_shares.is_empty()
     }
 
     /// The number of covariates.

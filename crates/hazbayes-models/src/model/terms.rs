@@ -20,8 +20,8 @@ use super::horseshoe::Horseshoe;
 use super::priors::{ScaledPriors, effect_unit, sd_prior};
 use crate::likelihood::{Effects, GroupEffect, Slopes, State};
 use crate::{
-    BASELINE_CHANGE_MEAN, BASELINE_LEVEL_SD, CoefficientPrior, GROUP_SD_MEAN,
-    GROUPED_CHANGE_VARIANCE, SHARED_SHAPE_SD, SMOOTH_SD_MEAN, Structure,
+    BASELINE_CHANGE_MEAN, BASELINE_LEVEL_SD, CoefficientPrior, GROUP_SD_MEAN, SHARED_SHAPE_SD,
+    SMOOTH_SD_MEAN, Structure,
 };
 
 /// A group term with more levels than this has a diagonal block: the first number if it is the
@@ -205,10 +205,9 @@ impl Terms {
             let central = self.cells.clone().skip(structure.scales.central_interval);
             self.central_cells = central.step_by(self.intervals).collect();
         }
-        let (shape, scale) = GROUPED_CHANGE_VARIANCE;
-        let size = match self.groups.is_empty() {
-            true => ScalePrior::Exponential(BASELINE_CHANGE_MEAN),
-            false => ScalePrior::InverseGamma { shape, scale },
+        let size = match structure.baseline_change_variance() {
+            Some((shape, scale)) => ScalePrior::InverseGamma { shape, scale },
+            None => ScalePrior::Exponential(BASELINE_CHANGE_MEAN),
         };
         self.baseline_scale = structure.has_smooth_baseline().then(|| self.layout.add_scale(size));
         // A local block is dense within itself, so each stratum needs its own.

@@ -22,6 +22,7 @@ use hazbayes_mcmc::{Check, DIVERGENT_SHARE_LIMIT, Draws, Run, Summary};
 use serde::{Deserialize, Serialize};
 
 use crate::error::require;
+use crate::model::priors::{BASELINE_CHANGE_VARIANCE, EVENTS_OF_A_SMALL_STUDY};
 use crate::{
     BaselinePrior, MANY_STRATA, ModelError, ModelSpec, Plan, Power, Scales, StepPrior,
     shift_log_hazard,
@@ -139,6 +140,15 @@ impl Structure {
     /// Whether the strata's smooth baselines are walks about a shape that they share.
     pub fn has_shared_shape(&self) -> bool {
         self.has_smooth_baseline() && self.scales.small_strata && !self.spec.has_bounds()
+    }
+
+    /// The inverse-gamma shape and scale of the variance of a smooth baseline's change. About a
+    /// shared shape, and in fits saved in format 1, its SD is exponential instead.
+    pub fn baseline_change_variance(&self) -> Option<(f64, f64)> {
+        let (shape, scale) = BASELINE_CHANGE_VARIANCE;
+        let share = (EVENTS_OF_A_SMALL_STUDY / self.scales.events).sqrt().min(1.0);
+        (!self.has_shared_shape() && !self.scales.is_of_format_1())
+            .then_some((shape, share * scale))
     }
 
     /// What a quantity must reach for the fit to count as converged.

@@ -6,8 +6,8 @@ use hazbayes_data::Effect;
 use hazbayes_mcmc::{Draws, Rng, add_scaled, exponential, log_gamma_draw, normal};
 use hazbayes_models::{
     BASELINE_CHANGE_MEAN, BASELINE_JUMP_VARIANCE, BASELINE_LEVEL_SD, BaselinePrior, COEFFICIENT_SD,
-    CoefficientPrior, DRIFT_VARIANCE, GROUPED_CHANGE_VARIANCE, JUMP_VARIANCE, Parameter,
-    PiecesPrior, Posterior, Power, SHARED_SHAPE_SD, StepPrior, Structure, shift_log_hazard,
+    CoefficientPrior, DRIFT_VARIANCE, JUMP_VARIANCE, Parameter, PiecesPrior, Posterior, Power,
+    SHARED_SHAPE_SD, StepPrior, Structure, shift_log_hazard,
 };
 use nalgebra::{DMatrix, DVector};
 use rand::RngExt;
@@ -82,9 +82,9 @@ fn draw_untruncated(structure: &Structure, rng: &mut Rng) -> Vec<f64> {
         _ => effect_curve(structure, j, (covariance[(j, j)], unit), rng),
     };
     let effects: Vec<Curve> = (0..p).map(effect).collect();
-    let size = match scales.groups.is_empty() {
-        true => BASELINE_CHANGE_MEAN * exponential(rng),
-        false => inverse_gamma(GROUPED_CHANGE_VARIANCE, rng).sqrt(),
+    let size = match structure.baseline_change_variance() {
+        Some(variance) => inverse_gamma(variance, rng).sqrt(),
+        None => BASELINE_CHANGE_MEAN * exponential(rng),
     };
     let mut baselines: Vec<Curve> =
         (0..scales.strata()).map(|s| baseline(structure, s, size, &effects, gamma, rng)).collect();

@@ -3,9 +3,9 @@
 use hazbayes_data::{Coding, Effect};
 use hazbayes_models::{
     BASELINE_CHANGE_MEAN, BASELINE_JUMP_VARIANCE, BASELINE_LEVEL_SD, BaselinePrior, Bounds,
-    COEFFICIENT_SD, CoefficientPrior, Constraint, DRIFT_VARIANCE, GROUP_SD_MEAN,
-    GROUPED_CHANGE_VARIANCE, HORSESHOE_SLAB_SD, JUMP_VARIANCE, PiecesPrior, Power, SHARED_SHAPE_SD,
-    SMOOTH_SD_MEAN, Scales, SdPrior, StepPrior, Structure,
+    COEFFICIENT_SD, CoefficientPrior, Constraint, DRIFT_VARIANCE, GROUP_SD_MEAN, HORSESHOE_SLAB_SD,
+    JUMP_VARIANCE, PiecesPrior, Power, SHARED_SHAPE_SD, SMOOTH_SD_MEAN, Scales, SdPrior, StepPrior,
+    Structure,
 };
 use nalgebra::DMatrix;
 
@@ -64,15 +64,21 @@ fn baseline(structure: &Structure) -> String {
     let level = format!("log hazard normal(log {}, SD {BASELINE_LEVEL_SD})", estimate(scales.rate));
     match spec.priors.baseline {
         BaselinePrior::Smooth | BaselinePrior::Jumps if grid.intervals() == 1 => level,
-        BaselinePrior::Smooth if !scales.groups.is_empty() => format!(
-            "{level} at the median event, and a random walk from there whose variance over the \
-             follow-up is {}{shared}",
-            inverse_gamma(GROUPED_CHANGE_VARIANCE)
-        ),
-        BaselinePrior::Smooth => format!(
-            "{level} at the median event, and a random walk from there whose SD over the follow-up \
-             is exponential(mean {BASELINE_CHANGE_MEAN}){shared}"
-        ),
+        BaselinePrior::Smooth => {
+            let size = match structure.baseline_change_variance() {
+                Some((shape, scale)) => format!(
+                    "variance over the follow-up is inv_gamma({}, {})",
+                    plain(shape),
+                    estimate(scale)
+                ),
+                None => {
+                    format!("SD over the follow-up is exponential(mean {BASELINE_CHANGE_MEAN})")
+                }
+            };
+            format!(
+                "{level} at the median event, and a random walk from there whose {size}{shared}"
+            )
+        }
         BaselinePrior::Jumps => format!(
             "{level} at the median event, and normal jumps with variance {}",
             inverse_gamma(BASELINE_JUMP_VARIANCE)
