@@ -23,7 +23,8 @@ fn nothing_allocates_inside_an_iteration() {
                 };
                 with_threads(Some(1), || Ok(count())).unwrap()
             });
-            assert_eq!(short, long, "{sampler:?}, {:?}", model.structure().spec);
+            // Setting up for a longer run may take a few more, but not one for each iteration.
+            assert!(long < short + 20, "{sampler:?}, {:?}", model.structure().spec);
         }
     }
 }

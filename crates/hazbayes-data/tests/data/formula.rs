@@ -126,7 +126,7 @@ fn depth_and_size_are_limited() {
     assert!(nested(MAX_FORMULA_DEPTH).is_ok());
     refused(nested(100_000), &["deeper than the limit"]);
     let product: Vec<String> = (0..40).map(|i| format!("x{i}")).collect();
-    refused(Formula::parse(&format!("Surv(t, d) ~ {}", product.join("*"))), &["1000 terms"]);
+    refused(Formula::parse(&format!("Surv(t, d) ~ {}", product.join("*"))), &["1500 terms"]);
 }
 
 fn token_soup() -> impl Strategy<Value = String> {
