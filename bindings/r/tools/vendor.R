@@ -31,8 +31,9 @@ heading <- "The Rust crates in src/rust/vendor.tar.xz, with their licences and a
 writeLines(c(heading, vapply(crates[is_used], describe, "")), authors, useBytes = TRUE)
 
 # What is never compiled makes up most of the size. Without it, only a crate's own checksum holds.
+# Examples stay, since some crates include them in their documentation.
 for (crate in crates) {
-  spare <- if (crate %in% crates[is_used]) c("tests", "benches", "examples") else list.files(crate)
+  spare <- if (crate %in% crates[is_used]) c("tests", "benches") else list.files(crate)
   unlink(file.path(crate, setdiff(spare, "Cargo.toml")), recursive = TRUE)
   checksums <- file.path(crate, ".cargo-checksum.json")
   text <- readLines(checksums, warn = FALSE)

@@ -39,7 +39,8 @@ def to_arviz(fit: _native.Fit, summary: dict[str, Any]) -> Any:
     }
     terms = fit.names()
     labels = {"term": terms, "curve": terms, "dynamic_curve": terms, "stratum": strata}
-    posterior, coords = {}, {}
+    posterior = {}
+    coords: dict[str, list[Any]] = {}
     dims = {variable: known_dims.get(variable, []) for variable in groups}
     for variable, members in groups.items():
         for axis, dim in enumerate(dims[variable]):
