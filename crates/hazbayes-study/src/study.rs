@@ -148,7 +148,7 @@ impl Study {
         seed: u64,
     ) -> Result<Outcome, Error> {
         let mut options = options.clone();
-        options.sampling.seed = seed;
+        (options.sampling.seed, options.sampling.frugal) = (seed, true);
         if let Some(intervals) = model.exit_quantiles {
             options.cuts = Some(Self::exit_quantiles(&cohort.observations, intervals)?);
         }

@@ -67,6 +67,11 @@ pub enum Length {
         /// The most iterations of each chain.
         cap: usize,
     },
+    /// The same, without the further draws that the other keeps where they are cheap.
+    UntilJustConverged {
+        /// The most iterations of each chain.
+        cap: usize,
+    },
 }
 
 /// The size and seed of a run.
@@ -121,7 +126,7 @@ impl RunSettings {
     pub fn validate(&self, width: usize) -> Result<(), RunError> {
         let (draws, thin) = match self.length {
             Length::Fixed { draws, thin } => (draws, thin),
-            Length::UntilConverged { cap } => {
+            Length::UntilConverged { cap } | Length::UntilJustConverged { cap } => {
                 (cap.min(FEWEST_DRAWS.div_ceil(self.chains.max(1)).max(50)), 1)
             }
         };
@@ -147,7 +152,9 @@ pub fn run_chains<C: Chain>(
     settings.validate(width)?;
     let (mut per_chain, mut thin, cap) = match length {
         Length::Fixed { draws, thin } => (draws, thin, 0),
-        Length::UntilConverged { cap } => (FEWEST_DRAWS.div_ceil(chains).max(50).min(cap), 1, cap),
+        Length::UntilConverged { cap } | Length::UntilJustConverged { cap } => {
+            (FEWEST_DRAWS.div_ceil(chains).max(50).min(cap), 1, cap)
+        }
     };
     let planned = |iterations: usize| chains.saturating_mul(warmup.saturating_add(iterations));
     let done = AtomicUsize::new(0);
@@ -166,7 +173,9 @@ pub fn run_chains<C: Chain>(
     let mut runners = warmed.collect::<Result<Vec<_>, RunError>>()?;
     let cost = runners.iter().map(|runner| runner.chain.cost()).sum::<f64>() / chains as f64;
     let affordable = (SPARE_WORK / (cost + SUMMARY_COST * width as f64)) as usize;
-    per_chain = per_chain.max((affordable.min(AMPLE_DRAWS) / chains).min(cap));
+    if let Length::UntilConverged { .. } = length {
+        per_chain = per_chain.max((affordable.min(AMPLE_DRAWS) / chains).min(cap));
+    }
     let most_kept = (COMFORTABLE_VALUES / width).clamp(FEWEST_DRAWS * 3 / 2, MOST_KEPT);
 
     let mut draws = Draws::new(chains, per_chain, vec![0.0; chains * per_chain * width])

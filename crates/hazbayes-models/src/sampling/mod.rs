@@ -157,6 +157,7 @@ fn run_settings(sampling: &Sampling, warmup: usize) -> RunSettings {
         warmup: sampling.warmup.unwrap_or(warmup),
         length: match sampling.draws {
             Some(draws) => Length::Fixed { draws, thin: sampling.thin },
+            None if sampling.frugal => Length::UntilJustConverged { cap: MAX_ITERATIONS },
             None => Length::UntilConverged { cap: MAX_ITERATIONS },
         },
         seed: sampling.seed,

@@ -132,10 +132,22 @@ pub struct Sampling {
     pub thin: usize,
     /// The seed. One seed gives one result on one machine, whatever the number of threads.
     pub seed: u64,
+    /// Whether to stop at convergence even where more draws are cheap. That suits a simulation
+    /// study, which averages over many fits.
+    #[serde(default)]
+    pub frugal: bool,
 }
 
 impl Default for Sampling {
     fn default() -> Self {
-        Self { sampler: Sampler::Auto, chains: 4, warmup: None, draws: None, thin: 1, seed: 1 }
+        Self {
+            sampler: Sampler::Auto,
+            chains: 4,
+            warmup: None,
+            draws: None,
+            thin: 1,
+            seed: 1,
+            frugal: false,
+        }
     }
 }

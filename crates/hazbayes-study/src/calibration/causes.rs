@@ -33,8 +33,14 @@ impl Calibration {
         let (mut posteriors, mut mixed) = (Vec::new(), false);
         for thin in THINNINGS {
             let (sampler, seed) = (self.sampler, derive_seed(seed, &[1]));
-            let sampling =
-                Sampling { sampler, chains: 1, draws: Some(DRAWS), thin, seed, warmup: None };
+            let sampling = Sampling {
+                sampler,
+                chains: 1,
+                draws: Some(DRAWS),
+                thin,
+                seed,
+                ..Sampling::default()
+            };
             posteriors = match self.fault {
                 Some(Fault::NoRivals) => models
                     .iter()

@@ -222,7 +222,7 @@ impl Calibration {
                 draws: Some(DRAWS),
                 thin,
                 seed,
-                warmup: None,
+                ..Sampling::default()
             };
             let posterior = model.sample(&sampling, &())?;
             if posterior
