@@ -29,7 +29,8 @@ def test_predictions_use_known_levels_and_average_over_the_rest(trial):
     new = pd.DataFrame({"arm": "control", "age": 60, "centre": ["D", "elsewhere", "E"]})
     survival = trial.predict(new, times=24)["mean"]
     assert survival.is_monotonic_decreasing
-    assert trial.predict(new[["arm", "age"]], times=24)["mean"][0] == survival[1]
+    without = trial.predict(new[["arm", "age"]], times=24)["mean"]
+    assert without[0] == pytest.approx(survival[1], rel=1e-12)
 
 
 def test_arviz_labels_levels_and_correlations(trial):

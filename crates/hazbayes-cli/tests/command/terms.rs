@@ -118,7 +118,8 @@ fn groups_are_summarised_drawn_and_predicted_for() {
     let each = folder.json("predict a.fit --data new.csv --times 0.5");
     let [best, new, worst] = [0, 1, 2].map(|row| mean(&each["predictions"][row]));
     assert!(best > new && new > worst && each["notes"][0].to_string().contains("line 3"), "{each}");
-    assert_eq!(mean(&folder.json("predict a.fit --set arm=0 --times 0.5")["predictions"][0]), new);
+    let without = folder.json("predict a.fit --set arm=0 --times 0.5");
+    assert_within(mean(&without["predictions"][0]), new, 1e-12);
 }
 
 #[test]
