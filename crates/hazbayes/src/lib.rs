@@ -32,7 +32,7 @@
 
 mod any;
 mod cautions;
-mod check;
+mod checks;
 mod cohort;
 mod compare;
 mod draws;
@@ -62,7 +62,7 @@ mod threads;
 mod ties;
 
 pub use any::{AnyChecks, AnyData, AnyFit, AnyReport, AnySummary};
-pub use check::{
+pub use checks::{
     Agreement, Brier, Calibration, CheckOptions, Checks, Concordance, ConstantEffect, Evidence,
     Obstacle, Residual, StateCalibration, StateChecks, TransitionChecks, Unavailable,
 };
