@@ -93,7 +93,7 @@ fn term_combinations() -> impl Iterator<Item = (String, Calibration)> {
     let [zero, half, general] = [0.0, 0.5, 0.3].map(Power::Fixed);
     let terms = [
         ("varying", Term::Curve(Effect::Varying), [half, Power::Estimate]),
-        ("dynamic", Term::Curve(Effect::Dynamic), [half, Power::Estimate]),
+        ("dynamic", Term::Curve(Effect::Dynamic), [half, general]),
         ("offset", Term::Offset, [zero, half]),
         ("smooth", Term::Smooth, [zero, half]),
         ("centres", Term::Centres, [zero, half]),
