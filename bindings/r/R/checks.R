@@ -52,7 +52,7 @@ require_problem <- function(fit, remedy) {
 
 # New data with their response. What the fit took from outside its data frame, they must have.
 followed_table <- function(fit, scope) {
-  table <- new_data_table(fit$variables, scope, scope$env)
+  table <- new_data_table(c(fit$variables, optional_variables(fit, scope$data)), scope, scope$env)
   if (!is.null(fit$formula)) {
     entry <- as_expression(fit$call$entry, scope)
     is_constant <- function(name) {

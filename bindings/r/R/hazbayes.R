@@ -51,6 +51,9 @@ hazbayes <- function(formula, data = NULL, weights = NULL, subset = NULL,
     terms$variables
   )
   fit <- new_fit(result$fit, lapply(variables, `[[<-`, "columns", NULL))
+  # Such as the levels of (1 | interaction(a, b)), which new data may do without.
+  optional <- Filter(is_computed, terms$variables[!names(terms$variables) %in% names(variables)])
+  fit$optional_variables <- lapply(optional, `[[<-`, "columns", NULL)
   fit[c("call", "formula", "problem")] <- list(match.call(), formula, problem)
   tell(result$notes)
   if (!fit$summary$converged) warn("hazbayes_convergence_warning", fit$summary$verdict)

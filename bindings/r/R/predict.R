@@ -23,7 +23,7 @@ prediction_request <- function(fit, scope, extras, set, versus, options) {
   labels <- Map(extra_label, extras, names(extras))
   table <- NULL
   if (!is.null(scope$data)) {
-    table <- new_data_table(variables, scope, env)
+    table <- new_data_table(c(variables, optional_variables(fit, scope$data)), scope, env)
     table$columns[unlist(labels)] <- Map(as_column, lapply(extras, evaluate, scope), labels)
     table <- with_columns(table, scope$data, fit$data_columns)
   } else if (length(variables) > 0 || length(extras) > 0) {
@@ -38,6 +38,10 @@ prediction_request <- function(fit, scope, extras, set, versus, options) {
     set = recompute_setting(set, "set", fit$variables, env),
     versus = recompute_setting(versus, "versus", fit$variables, env)
   )
+}
+
+optional_variables <- function(fit, data) {
+  Filter(function(variable) is_set(variable, names(data)), fit$optional_variables)
 }
 
 # Adds those of the named columns that the data have and the table lacks.

@@ -19,7 +19,7 @@ mixed <- function(formula, data, weights) {
 }
 
 # With under one event for each level, coxme's Laplace approximation shrinks the coefficients. This
-# is the maximum of the likelihood itself, by quadrature, with a step in the baseline every 6 events.
+# is the likelihood's own maximum, by quadrature, with a step in the baseline every 6 events.
 by_quadrature <- function(formula, data, weights) {
   x <- model.matrix(~ treated + age, data)[, -1]
   times <- sort(data$tstop[data$status == 1])

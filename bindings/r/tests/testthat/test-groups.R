@@ -32,3 +32,12 @@ test_that("priors by name, offsets and the subject effect reach the library", {
   expect_identical(summary(quick(formula, survival::cgd, id = id))$groups$name, "id")
   expect_null(summary(quick(formula, survival::cgd, id = id, subject_effect = FALSE))$groups)
 })
+
+test_that("a group that R computes is computed for new data too", {
+  centres$old <- centres$age > 60
+  fit <- hazbayes(Surv(months, died) ~ arm + (1 | interaction(centre, old)), centres, seed = 1)
+  new <- data.frame(arm = "drug", centre = c("D", "E"), old = TRUE)
+  survival <- predict(fit, new, times = 24)$mean
+  expect_gt(survival[1], survival[2])
+  expect_message(predict(fit, new["arm"], times = 24), "new level")
+})
