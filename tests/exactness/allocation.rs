@@ -14,7 +14,7 @@ fn nothing_allocates_inside_an_iteration() {
     for spec in powers.into_iter().chain([curves]) {
         let model = Model::new(&data, Grid::from_data(&data), spec).unwrap();
         for sampler in SAMPLERS {
-            let [short, long] = [1, 200].map(|thin| {
+            let [short, long] = [200, 400].map(|thin| {
                 let sampling =
                     Sampling { sampler, thin, chains: 1, draws: Some(1), ..Sampling::default() };
                 let count = || {
@@ -23,8 +23,7 @@ fn nothing_allocates_inside_an_iteration() {
                 };
                 with_threads(Some(1), || Ok(count())).unwrap()
             });
-            // Setting up for a longer run may take a few more, but not one for each iteration.
-            assert!(long < short + 20, "{sampler:?}, {:?}", model.structure().spec);
+            assert_eq!(short, long, "{sampler:?}, {:?}", model.structure().spec);
         }
     }
 }

@@ -83,14 +83,11 @@ grouped_fit <- function(rows, x) {
 }
 
 # Kaplan-Meier from `start`, at each event time and at the end, for as long as it is above 0.
-# Greenwood's variance stays put after the last event, however few are left. Dorey and Korn's lower
-# limit is the same at event times, and allows for that.
 kaplan_meier <- function(rows, start) {
   rows <- rows[rows$exit > start | start == 0, ]
   entry <- ifelse(pmax(rows$entry, start) == 0, -1, pmax(rows$entry, start))
-  fit <- survfit(Surv(entry, rows$exit, rows$event) ~ 1, conf.lower = "modified")
+  fit <- survfit(Surv(entry, rows$exit, rows$event) ~ 1)
   curve <- data.frame(start, unclass(fit)[c("time", "surv", "lower", "upper", "std.err")])
-  curve$lower_error <- log(fit$surv / fit$lower) / qnorm(0.975)
   last <- max(which(fit$surv > 0), 0)
   curve[fit$surv > 0 & (fit$n.event > 0 | seq_along(fit$time) == last), ]
 }
@@ -105,10 +102,12 @@ last_third <- function(rows, curve) {
   late <- tail(late[late$time <= end, ], 1)
   risk <- 1 - late$surv
   at_risk <- sum(pmax(0, pmin(rows$exit, end) - pmax(rows$entry, start))) / (end - start)
-  size <- if (risk > 0) risk / (late$surv * c(late$lower_error, late$std.err)^2) else at_risk
+  size <- if (risk > 0) risk / (late$surv * late$std.err^2) else at_risk
   failed <- risk * size
-  ends <- 1 - qbeta(c(0.975, 0.025), failed + 1:0, size - failed + 0:1)
-  data.frame(start, time = end, surv = late$surv, lower = ends[1], upper = ends[2])
+  data.frame(
+    start, time = end, surv = late$surv, lower = 1 - qbeta(0.975, failed + 1, size - failed),
+    upper = 1 - qbeta(0.025, failed, size - failed + 1)
+  )
 }
 
 for (name in grep(only, names(cases), fixed = TRUE, value = TRUE)) {

@@ -18,31 +18,6 @@ mixed <- function(formula, data, weights) {
   rbind(coefficients_of(fit), reference("sd", names(variances), sqrt(unlist(variances))))
 }
 
-# With under one event for each level, coxme's Laplace approximation shrinks the coefficients. This
-# is the likelihood's own maximum, by quadrature, with a step in the baseline every 6 events.
-by_quadrature <- function(formula, data, weights) {
-  x <- model.matrix(~ treated + age, data)[, -1]
-  times <- sort(data$tstop[data$status == 1])
-  edges <- c(0, times[seq(6, length(times) - 6, 6)], Inf)
-  at_risk <- t(diff(t(outer(data$tstop, edges, pmin) - outer(data$tstart, edges, pmin))))
-  step <- findInterval(data$tstop, edges, left.open = TRUE)
-  nodes <- seq(-5, 5, 0.25)
-  deviance <- function(p) {
-    risk <- drop(x %*% p[1:2])
-    expected <- rowsum(exp(risk) * at_risk %*% exp(p[-(1:3)]), data$id)
-    given <- rowsum(data$status, data$id) %*% (p[3] * nodes) - expected %*% exp(p[3] * nodes)
-    -sum(data$status * (risk + p[3 + step])) - sum(log(exp(given) %*% dnorm(nodes)))
-  }
-  start <- c(0, 0, 1, rep(-6, ncol(at_risk)))
-  scale <- c(1, 0.1, rep(1, length(start) - 2))
-  fit <- optim(start, deviance, method = "BFGS", hessian = TRUE, control = list(parscale = scale))
-  errors <- sqrt(diag(solve(fit$hessian)))
-  rbind(
-    reference("coefficient", colnames(x), fit$par[1:2], errors[1:2]),
-    reference("sd", "id", abs(fit$par[3]))
-  )
-}
-
 plain <- function(formula, data, weights) coefficients_of(coxph(formula, data))
 
 robust <- function(formula, data, weights) {
@@ -50,13 +25,12 @@ robust <- function(formula, data, weights) {
   coefficients_of(do.call(coxph, list(formula, data, weights = data$w, robust = TRUE)), "robust")
 }
 
-# Each pspline term, with its smoothness chosen by AIC, at the deciles of its column, less its mean.
+# Each pspline term at the deciles of its column, less its mean over the rows.
 smooth <- function(formula, data, weights) {
-  text <- gsub("s\\((\\w+)", "pspline(\\1, df = 0", deparse1(formula))
-  fit <- coxph(as.formula(text), data, model = TRUE)
+  fit <- coxph(as.formula(gsub("s\\(", "pspline(", deparse1(formula))), data, model = TRUE)
   terms <- predict(fit, type = "terms", se.fit = TRUE)
   do.call(rbind, lapply(grep("pspline", colnames(terms$fit), value = TRUE), function(label) {
-    name <- gsub("pspline\\(|,.*", "", label)
+    name <- gsub("pspline\\(|\\)", "", label)
     rows <- match(quantile(data[[name]], 1:9 / 10, type = 1), data[[name]])
     curve <- terms$fit[, label] - mean(terms$fit[, label])
     reference("smooth", name, curve[rows], terms$se.fit[rows, label], data[[name]][rows])
@@ -73,7 +47,7 @@ cases <- list(
   eortc = list(mixed, eortc, Surv(y, uncens) ~ trt + (1 | center)),
   `eortc-nested` = list(mixed, eortc, Surv(y, uncens) ~ trt + (1 | center / trt)),
   rats = list(mixed, subset(rats, sex == "f"), Surv(time, status) ~ rx + (1 | litter)),
-  cgd = list(by_quadrature, cgd, Surv(tstart, tstop, status) ~ treated + age + (1 | id)),
+  cgd = list(mixed, cgd, Surv(tstart, tstop, status) ~ treated + age + (1 | id)),
   `diabetic-matched` = list(plain, diabetic, Surv(time, status) ~ trt + strata(id)),
   `lung-offset` = list(plain, lung, Surv(time, status == 2) ~ sex + offset(age / 50)),
   `diabetic-cluster` = list(robust, diabetic, Surv(time, status) ~ trt + risk + cluster(id)),
