@@ -206,6 +206,17 @@ impl Dataset {
         &self.covariates
     }
 
+    /// A covariate's lower and higher value, if it has just two.
+    pub fn two_values(&self, covariate: usize) -> Option<[f64; 2]> {
+        let column = &self.covariates()[covariate];
+        let first = *column.first()?;
+        let other = *column.iter().find(|&&z| z != first)?;
+        column
+            .iter()
+            .all(|&z| z == first || z == other)
+            .then(|| [first.min(other), first.max(other)])
+    }
+
     /// Each row's stratum.
     pub fn strata(&self) -> &[u32] {
         &self.strata

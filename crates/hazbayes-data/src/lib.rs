@@ -51,6 +51,7 @@ mod grouping;
 mod limits;
 mod observation;
 mod prepare;
+mod products;
 #[cfg(any(feature = "csv", feature = "xlsx", feature = "parquet"))]
 mod read;
 mod round_off;
@@ -78,6 +79,7 @@ pub use prepare::{
     Account, Adjustment, Dropped, MAX_STATES, NoEvent, PrepareOptions, Prepared, Reading, START,
     Stay, Stays, SubjectEffect, Subset, of_cause, prepare,
 };
+pub use products::centred_products;
 #[cfg(any(feature = "csv", feature = "xlsx", feature = "parquet"))]
 pub use read::ReadOptions;
 pub use table::{Column, DateOrder, DecimalMark, LevelMerge, Table};

@@ -33,6 +33,17 @@ pub fn add_scaled(y: &mut [f64], factor: f64, x: &[f64]) {
     }
 }
 
+/// The log of the product of values between about 1e-19 and 1e19.
+#[inline(always)]
+pub(crate) fn log_product(values: &[f64]) -> f64 {
+    let (chunks, rest) = values.as_chunks::<16>();
+    let product = |c: &[f64; 16]| {
+        let ways: [f64; 4] = std::array::from_fn(|i| (c[i] * c[i + 4]) * (c[i + 8] * c[i + 12]));
+        (ways[0] * ways[2]) * (ways[1] * ways[3])
+    };
+    chunks.iter().map(|chunk| product(chunk).ln()).sum::<f64>() + rest.iter().product::<f64>().ln()
+}
+
 /// The mean and the sample variance.
 pub fn mean_and_variance(values: &[f64]) -> (f64, f64) {
     let count = values.len() as f64;

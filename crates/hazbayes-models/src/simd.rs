@@ -117,17 +117,20 @@ const INVERSE_FACTORIALS: [[f64; 2]; 6] = [
     [0.5, 1.0],
 ];
 
-/// Coefficients, highest power first, are split into even and odd so that two chains of
-/// multiplications run side by side.
+/// By Estrin's scheme, in which several chains of multiplications run side by side. Coefficients
+/// come in pairs, highest power first.
 #[inline(always)]
 fn polynomial<S: Simd, const N: usize>(x: Vector<S>, pairs: &[[f64; 2]; N]) -> Vector<S> {
     let square = x * x;
-    let (mut odd, mut even) = (splat(x.simd, pairs[0][0]), splat(x.simd, pairs[0][1]));
-    for pair in &pairs[1..] {
-        odd = odd.mul_add(square, pair[0]);
-        even = even.mul_add(square, pair[1]);
+    let (fourth, mut total) = (square * square, x.mul_add(pairs[0][0], pairs[0][1]));
+    if N.is_multiple_of(2) {
+        total = total.mul_add(square, x.mul_add(pairs[1][0], pairs[1][1]));
     }
-    odd.mul_add(x, even)
+    for [high, low] in pairs.as_rchunks::<2>().1.iter().skip(1 - N % 2) {
+        let part = x.mul_add(high[0], high[1]).mul_add(square, x.mul_add(low[0], low[1]));
+        total = total.mul_add(fourth, part);
+    }
+    total
 }
 
 /// `(2ⁿ, eʳ − 1)` with `eˣ = 2ⁿ eʳ`. Arguments are clamped to where the result is a normal number.
@@ -200,6 +203,31 @@ pub(crate) fn ln<S: Simd>(x: Vector<S>) -> Vector<S> {
 pub(crate) fn ln_1p<S: Simd>(x: Vector<S>) -> Vector<S> {
     let (exponent, mantissa) = log_parts((x + 1.0).max(f64::MIN_POSITIVE));
     log_series(exponent, exponent.simd_eq(0.0).select(x, mantissa - 1.0))
+}
+
+/// A sum of logarithms, taken through one product whose exponent is kept apart.
+pub(crate) struct LogSum<S: Simd> {
+    exponent: Vector<S>,
+    mantissa: Vector<S>,
+}
+
+impl<S: Simd> LogSum<S> {
+    #[inline(always)]
+    pub(crate) fn new(simd: S) -> Self {
+        Self { exponent: splat(simd, 0.0), mantissa: splat(simd, 1.0) }
+    }
+
+    /// Adds `ln x`, for `x` between 1e-300 and 1e300.
+    #[inline(always)]
+    pub(crate) fn add(&mut self, x: Vector<S>) {
+        let (exponent, mantissa) = log_parts(self.mantissa * x);
+        (self.exponent, self.mantissa) = (self.exponent + exponent, mantissa);
+    }
+
+    #[inline(always)]
+    pub(crate) fn total(&self) -> Vector<S> {
+        log_series(self.exponent, self.mantissa - 1.0)
+    }
 }
 
 #[cfg(test)]

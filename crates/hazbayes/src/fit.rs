@@ -112,7 +112,7 @@ impl Fit {
                 account: data.account.clone(),
                 sampling: options.sampling,
                 intervals_asked: options.intervals,
-                two_values: dataset.covariates().iter().map(|column| two_values(column)).collect(),
+                two_values: (0..data.names.len()).map(|j| dataset.two_values(j)).collect(),
                 gamma_prior: model.induced_gamma_prior(GAMMA_BINS, options.sampling.seed),
                 criteria: criteria.transpose()?,
                 fingerprint: fingerprint(&data.dataset),
@@ -221,9 +221,4 @@ pub(crate) fn fingerprint(data: &Dataset) -> u32 {
         hasher.update(values.map(f64::to_le_bytes).as_flattened());
     }
     hasher.finalize()
-}
-
-fn two_values(column: &[f64]) -> Option<[f64; 2]> {
-    let ends = [f64::min, f64::max].map(|pick| column.iter().copied().fold(f64::NAN, pick));
-    column.iter().all(|value| ends.contains(value)).then_some(ends)
 }

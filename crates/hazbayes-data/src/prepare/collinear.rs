@@ -3,8 +3,10 @@
 //! Columns are centred within strata and scaled first, so shifting or rescaling one changes
 //! nothing.
 
+use nalgebra::DMatrix;
+
 use crate::error::listed;
-use crate::{Coding, Dataset, Design, PrepareOptions, Reading};
+use crate::{Coding, Dataset, Design, PrepareOptions, Reading, centred_products};
 
 /// A column is collinear when earlier ones leave less than this share of its variance.
 const LEAST_OWN_VARIANCE: f64 = 1e-10;
@@ -12,7 +14,6 @@ const LEAST_OWN_VARIANCE: f64 = 1e-10;
 const ROUNDING: f64 = 8.0 * f64::EPSILON;
 /// Standardised coefficients below this do not make a column part of a dependence.
 const LEAST_INVOLVEMENT: f64 = 1e-4;
-const BLOCK_ROWS: usize = 256;
 
 /// Leaves out levels that earlier terms determine, as where one factor is nested in another.
 ///
@@ -131,26 +132,17 @@ impl Centring {
     }
 }
 
-/// The lower triangle of the centred columns' cross products.
+/// The cross products of the centred columns, with zeros for those that are constant.
 fn cross_products(
-    covariates: &[&[f64]],
+    columns: &[&[f64]],
     strata: &[u32],
     centrings: &[Option<Centring>],
-) -> Vec<Vec<f64>> {
-    let mut products: Vec<Vec<f64>> = (1..=centrings.len()).map(|n| vec![0.0; n]).collect();
-    let mut block = vec![[0.0; BLOCK_ROWS]; centrings.len()];
-    for (index, strata) in strata.chunks(BLOCK_ROWS).enumerate() {
-        for ((centred, column), centring) in block.iter_mut().zip(covariates).zip(centrings) {
-            centred.fill(0.0);
-            let Some(centring) = centring else { continue };
-            let rows = column[index * BLOCK_ROWS..].iter().zip(strata);
-            centred.iter_mut().zip(rows).for_each(|(to, (&x, &s))| *to = centring.apply(x, s));
-        }
-        for (sums, a) in products.iter_mut().zip(&block) {
-            sums.iter_mut().zip(&block).for_each(|(sum, b)| *sum += dot(a, b));
-        }
-    }
-    products
+) -> DMatrix<f64> {
+    centred_products(
+        columns,
+        |j, i| centrings[j].as_ref().map_or(0.0, |own| own.apply(columns[j][i], strata[i])),
+        |j, i| centrings[j].as_ref().map_or(0.0, |own| columns[j][i] / own.spread),
+    )
 }
 
 /// Sums in eight lanes, which the compiler vectorises.
@@ -166,17 +158,17 @@ fn dot(a: &[f64], b: &[f64]) -> f64 {
 
 /// Each column that earlier ones determine, with those that it depends on, by a Cholesky
 /// factorisation of the correlations. A constant column depends on none.
-fn dependences(products: &[Vec<f64>]) -> Vec<(usize, Vec<usize>)> {
+fn dependences(products: &DMatrix<f64>) -> Vec<(usize, Vec<usize>)> {
     let (mut factor, mut free): (Vec<Vec<f64>>, Vec<usize>) = (Vec::new(), Vec::new());
     let mut dependent = Vec::new();
-    for (j, sums) in products.iter().enumerate() {
+    for (j, sums) in products.column_iter().enumerate() {
         if sums[j] == 0.0 {
             dependent.push((j, Vec::new()));
             continue;
         }
         let mut row = Vec::with_capacity(free.len() + 1);
         for (earlier, &k) in factor.iter().zip(&free) {
-            let correlation = sums[k] / (sums[j] * products[k][k]).sqrt();
+            let correlation = sums[k] / (sums[j] * products[(k, k)]).sqrt();
             row.push((correlation - dot(&row, earlier)) / earlier[row.len()]);
         }
         let own_variance = 1.0 - dot(&row, &row);

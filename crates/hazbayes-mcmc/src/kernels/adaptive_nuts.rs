@@ -65,7 +65,7 @@ impl TunedNuts {
             nuts: Nuts::new(point, density),
             step_size: StepSize::new((size as f64).powf(-0.25)),
             target: TARGET_ACCEPTANCE,
-            window: Window::new(size, mixed),
+            window: Window::new(size, mixed, false),
         }
     }
 

@@ -85,8 +85,9 @@ pub struct Independence {
     /// The log of the t component's share and constant, relative to the normal's.
     heavy_offset: f64,
     heavy_power: f64,
-    /// Squared radii and densities of the last two points, one of which is the current one.
-    recent: [(f64, f64); 2],
+    /// Minus the normal's correlation with the current point, and the log of its relative constant.
+    recoil: f64,
+    normal_offset: f64,
 }
 
 impl Independence {
@@ -98,26 +99,39 @@ impl Independence {
             heavy_share,
             heavy_offset: (heavy_share / (1.0 - heavy_share)).ln() + constant,
             heavy_power: 2.0 + half,
-            recent: [(f64::NAN, 0.0); 2],
+            recoil: 0.0,
+            normal_offset: 0.0,
         }
     }
 
-    fn at_radius(&self, squared: f64) -> (f64, f64) {
-        self.recent.into_iter().find(|known| known.0 == squared).unwrap_or_else(|| {
-            let heavy = self.heavy_offset - self.heavy_power * (1.0 + squared / 4.0).ln();
-            (squared, log_add_exp(-0.5 * squared, heavy))
-        })
+    /// The same, with the normal's proposals correlated by `−recoil` with the current point. That
+    /// offsets the correlation which rejections bring.
+    #[must_use]
+    pub fn with_recoil(self, recoil: f64) -> Self {
+        let normal_offset = (2.0 - self.heavy_power) * (1.0 - recoil * recoil).ln();
+        Self { recoil, normal_offset, ..self }
+    }
+
+    /// The log density of a move between points with these squared radii and this inner product.
+    fn log_density(&self, [from, to]: [f64; 2], product: f64) -> f64 {
+        let recoil = self.recoil;
+        let distance = (to + recoil * (2.0 * product + recoil * from)) / (1.0 - recoil * recoil);
+        let heavy = self.heavy_offset - self.heavy_power * (1.0 + to / 4.0).ln();
+        log_add_exp(self.normal_offset - 0.5 * distance, heavy)
     }
 }
 
 impl Proposal for Independence {
     fn propose(&mut self, current: &[f64], proposed: &mut [f64], rng: &mut Rng) -> f64 {
-        let is_heavy = rng.random::<f64>() < self.heavy_share;
-        let scale =
-            if is_heavy { (2.0 / (exponential(rng) + exponential(rng))).sqrt() } else { 1.0 };
-        proposed.iter_mut().for_each(|value| *value = scale * normal(rng));
-        self.recent =
-            [self.at_radius(dot(current, current)), self.at_radius(dot(proposed, proposed))];
-        self.recent[0].1 - self.recent[1].1
+        let (recoil, scale) = match rng.random::<f64>() < self.heavy_share {
+            true => (0.0, (2.0 / (exponential(rng) + exponential(rng))).sqrt()),
+            false => (self.recoil, (1.0 - self.recoil * self.recoil).sqrt()),
+        };
+        for (value, current) in proposed.iter_mut().zip(current) {
+            *value = scale * normal(rng) - recoil * current;
+        }
+        let [from, to, product] =
+            [dot(current, current), dot(proposed, proposed), dot(current, proposed)];
+        self.log_density([to, from], product) - self.log_density([from, to], product)
     }
 }

@@ -2,6 +2,7 @@
 
 mod adaptive_nuts;
 mod arms;
+mod bend;
 mod langevin;
 mod metric;
 mod metropolis;
@@ -9,17 +10,19 @@ mod nuts;
 mod rotation;
 mod step_size;
 mod stride;
+mod window;
 
 pub use adaptive_nuts::AdaptiveNuts;
 pub(crate) use adaptive_nuts::TunedNuts;
 pub use arms::Arms;
 pub use langevin::Langevin;
-pub(crate) use metric::{Metric, Rescaled, Window};
+pub(crate) use metric::{Metric, Rescaled};
 pub use metropolis::{Independence, MetropolisHastings, Proposal, RandomWalk};
 pub use nuts::Nuts;
 pub(crate) use rotation::Rotation;
 pub(crate) use step_size::StepSize;
 pub(crate) use stride::Stride;
+pub(crate) use window::Window;
 
 /// Whether a trajectory whose weight changed by this much has left the typical set for good. A
 /// point that the density rules out is only a rejection.

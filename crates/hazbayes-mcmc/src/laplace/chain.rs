@@ -12,6 +12,8 @@ use crate::{Arms, Gradient, Independence, LogDensity, MetropolisHastings, Rng, a
 
 /// Chains start this many times as far apart as the approximation spreads its leading coordinates.
 const DISPERSION: f64 = 2.0;
+/// Enough to offset the rejections of independent proposals, and too little to slow their squares.
+const RECOIL: f64 = 0.25;
 /// Correlations are learnt among at most this many coordinates.
 pub(super) const MOST_MIXED: usize = 64;
 
@@ -133,7 +135,8 @@ impl<D: Gradient + Clone> Laplace<D> {
         }
         let kernel = match method {
             Method::Independence { acceptance } => Kernel::Independence {
-                proposal: Independence::new(size, (0.4 * (1.0 - acceptance)).max(0.02)),
+                proposal: Independence::new(size, (0.4 * (1.0 - acceptance)).max(0.02))
+                    .with_recoil(RECOIL),
                 acceptance,
             },
             Method::SplitHmc { steps } => Kernel::SplitHmc { steps },

@@ -95,7 +95,8 @@ impl<'a, D: Gradient> Climb<'a, D> {
             let point: Vec<f64> =
                 self.point.iter().zip(peak).map(|(at, peak)| at + share * (peak - at)).collect();
             let height = self.data.gradient(&point, &mut gradient);
-            (height > self.height - 1e-6).then(|| {
+            let is_usable = gradient.iter().all(|slope| slope.is_finite());
+            (is_usable && height > self.height - 1e-6).then(|| {
                 self.point = point;
                 self.gradient.copy_from_slice(&gradient);
                 (height - std::mem::replace(&mut self.height, height), halvings)

@@ -1,5 +1,7 @@
 //! A stand-in for a log-likelihood that is costly to evaluate.
 
+use nalgebra::DMatrix;
+
 use super::curvature::{Curvature, Differences, SparseBlock};
 use super::{Coupling, Layout};
 use crate::linear::{add_product, add_transposed_product};
@@ -9,7 +11,8 @@ use crate::{Gradient, dot};
 const STEEPEST: f64 = 30.0;
 
 /// A function's expansion about a point: quadratic, except that each log rate keeps the shape of a
-/// Poisson log-likelihood. That holds even for a rate with one event, or none.
+/// Poisson log-likelihood. That holds even for a rate with one event, or none. A local block is
+/// quadratic in the rates themselves, since the data speak of their sums.
 #[derive(Clone, Debug)]
 pub struct Expansion {
     layout: Layout,
@@ -50,33 +53,21 @@ impl Expansion {
         scratch.extend(point.iter().zip(&self.centre).map(|(x, at)| x - at).take(measured));
         scratch.resize(2 * measured, 0.0);
         let (steps, falls) = scratch.split_at_mut(measured);
-        let mut total = dot(&self.gradient, steps);
         let (dense_steps, steps) = steps.split_at_mut(dense);
         let (dense_falls, sparse_falls) = falls.split_at_mut(dense);
         add_product(dense_falls, &self.curvature.dense, dense_steps);
-        total -= 0.5 * dot(dense_steps, dense_falls);
+        let mut total = dot(&self.gradient, dense_steps) - 0.5 * dot(dense_steps, dense_falls);
 
         let blocks = self.layout.blocks.iter().filter(|block| block.range.start >= dense);
         for (block, SparseBlock { own, cross }) in blocks.zip(&self.curvature.sparse) {
             let range = block.range.start - dense..block.range.end - dense;
             let (steps, falls) = (&mut steps[range.clone()], &mut sparse_falls[range]);
+            let slopes = &self.gradient[block.range.clone()];
             add_product(falls, cross, dense_steps);
-            total -= 0.5 * dot(steps, falls);
-            if block.coupling == Coupling::Local {
-                add_product(falls, own, steps);
-            } else {
-                falls.iter_mut().zip(&*steps).zip(own).for_each(|((f, step), h)| *f += h * step);
-            }
-            total -= 0.5 * dot(steps, falls);
-            let rates = steps.iter_mut().zip(falls).zip(own).filter(|rate| *rate.1 > 1e-6);
-            for ((step, fall), expected) in rates.filter(|_| block.coupling == Coupling::LogRates) {
-                // The change in the log of the expected count, from every coordinate together.
-                let change = *fall / expected;
-                let excess = change.min(STEEPEST).exp() - 1.0 - change;
-                total -= expected * (excess - 0.5 * change * change);
-                *fall += expected * excess;
-                *step += excess;
-            }
+            total += match block.coupling {
+                Coupling::Local => among_rates(own, slopes, steps, falls),
+                coupling => apart(own.as_slice(), slopes, steps, falls, coupling),
+            };
             if !gradient.is_empty() {
                 add_transposed_product(dense_falls, cross, steps);
             }
@@ -86,4 +77,42 @@ impl Expansion {
         }
         total
     }
+}
+
+/// A local block's terms. `falls` come as what the dense steps take from its gradient, and leave
+/// as the whole fall. `steps` leave as the dense coordinates feel them.
+fn among_rates(own: &DMatrix<f64>, slopes: &[f64], steps: &mut [f64], falls: &mut [f64]) -> f64 {
+    steps.iter_mut().for_each(|step| *step = step.min(STEEPEST).exp() - 1.0);
+    let total = dot(slopes, steps) - 0.5 * dot(steps, falls);
+    add_product(falls, own, steps);
+    let terms = falls.iter_mut().zip(&*steps).zip(slopes).map(|((fall, step), slope)| {
+        let by_rate = *fall + slope * step;
+        *fall = by_rate + step * (by_rate - slope);
+        step * by_rate
+    });
+    total - 0.5 * terms.sum::<f64>()
+}
+
+/// The same for a diagonal block.
+fn apart(
+    own: &[f64],
+    slopes: &[f64],
+    steps: &mut [f64],
+    falls: &mut [f64],
+    coupling: Coupling,
+) -> f64 {
+    let mut total = dot(slopes, steps) - 0.5 * dot(steps, falls);
+    for ((step, fall), &curvature) in steps.iter_mut().zip(falls).zip(own) {
+        *fall += curvature * *step;
+        total -= 0.5 * *step * *fall;
+        if coupling == Coupling::LogRates && curvature > 1e-6 {
+            // The change in the log of the expected count, from every coordinate together.
+            let change = *fall / curvature;
+            let excess = change.min(STEEPEST).exp() - 1.0 - change;
+            total -= curvature * (excess - 0.5 * change * change);
+            *fall += curvature * excess;
+            *step += excess;
+        }
+    }
+    total
 }

@@ -6,6 +6,7 @@ use nalgebra::DMatrix;
 
 use super::layout::Pattern;
 use crate::linear::whitener;
+use crate::numeric::log_product;
 
 /// Stands in for a curvature that is zero or negative.
 const LEAST_CURVATURE: f64 = 1e-6;
@@ -110,18 +111,19 @@ impl Root {
             let mut carried = 0.0;
             for ((spread, (data, prior)), pass) in terms.zip(&mut self.passes) {
                 let (own, step) = (data + carried, tau * prior);
-                *spread = (own + step).recip();
-                *pass = step * *spread;
-                carried = own * *pass;
+                (*spread, *pass) = (own + step, step);
+                carried = own * step / *spread;
             }
-            self.spreads.iter_mut().for_each(|spread| *spread = spread.sqrt());
+            dispatch!(Level::new(), _ => for (spread, pass) in self.spreads.iter_mut().zip(&mut self.passes) {
+                let variance = spread.recip();
+                (*spread, *pass) = (variance.sqrt(), *pass * variance);
+            });
         } else {
             dispatch!(Level::new(), _ => for (spread, (data, prior)) in terms {
                 *spread = (data + tau * prior).sqrt().recip();
             });
         }
-        self.log_determinant =
-            self.spreads.chunks(16).map(|some| some.iter().product::<f64>().ln()).sum();
+        self.log_determinant = log_product(&self.spreads);
     }
 
     /// Multiplies by `R'`.

@@ -147,7 +147,7 @@ impl Prior {
 pub enum Coupling {
     /// With everything. These blocks come first.
     Dense,
-    /// With each other and with the dense blocks.
+    /// With each other and with the dense blocks, as the logs of rates that are seen in sums.
     Local,
     /// With the dense blocks alone.
     Diagonal,

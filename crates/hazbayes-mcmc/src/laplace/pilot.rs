@@ -23,6 +23,8 @@ const LEAST_ACCEPTANCE: [f64; 2] = [0.8, 0.9];
 /// The most that a guide's log density may stray from the true one, as a standard deviation:
 /// so much for each time that it is cheaper, up to the second number. Chains stick where it is wrong.
 const GUIDE_TOLERANCE: (f64, f64) = (0.04, 0.5);
+/// A guide may take this share of the work of the true density, to be followed more closely.
+const GUIDE_SHARE: f64 = 0.3;
 /// The iterations of each stage of the pilot chain. The metric is refitted after all but the first
 /// and the last.
 const STAGES: [usize; 4] = [15, 30, 60, 40];
@@ -41,8 +43,7 @@ impl<D: Gradient + Clone + Send + Sync> Laplace<D> {
         let mut errors: Vec<f64> = exact.iter().zip(rough).map(|(a, b)| a - b).collect();
         // The worst draws come from the approximation's tails, where the posterior seldom goes.
         errors.sort_by(f64::total_cmp);
-        let saving = self.whitened(&self.density).cost() / self.whitened(&guide).cost();
-        let tolerance = (GUIDE_TOLERANCE.0 * saving).min(GUIDE_TOLERANCE.1);
+        let tolerance = (GUIDE_TOLERANCE.0 * self.saving(&guide)).min(GUIDE_TOLERANCE.1);
         let is_close = mean_and_variance(&errors[1..errors.len() - 1]).1.sqrt() < tolerance;
         self.guide = is_close.then_some(guide);
         is_close
@@ -58,7 +59,7 @@ impl<D: Gradient + Clone + Send + Sync> Laplace<D> {
         let (rng, density) = (&mut stream(1, &[]), self.cheapest());
         let mut pilot = Pilot {
             chain: self.chain_on([density; 2], Method::SplitHmc { steps: 1 }, 0.7, rng),
-            window: Window::new(self.whitening.dimension(), self.pilot_mixed()),
+            window: Window::new(self.whitening.dimension(), self.pilot_mixed(), true),
             step_size: StepSize::new(FRAC_PI_2 / 2.0),
             target: if self.guide.is_some() { 0.93 } else { 0.85 },
         };
@@ -74,7 +75,9 @@ impl<D: Gradient + Clone + Send + Sync> Laplace<D> {
             return Ok(Method::Nuts { is_careful: false });
         }
         self.metric = pilot.chain.target.metric;
-        Ok(Method::SplitHmc { steps })
+        // A rejection wastes a pass over the data, so steps on a guide are worth making finer.
+        let cheap_steps = (GUIDE_SHARE * self.saving(self.cheapest()) / 2.0) as usize;
+        Ok(Method::SplitHmc { steps: cheap_steps.clamp(steps, 3 * steps) })
     }
 
     /// The gradients that an iteration of NUTS takes, in a short trial.
@@ -101,6 +104,11 @@ impl<D: Gradient + Clone + Send + Sync> Laplace<D> {
         let before = diagonal
             .map_or(leading, |block| leading + block.range.start - whitening.layout.dense());
         if before <= MOST_MIXED { before } else { self.mixed().min(leading) }
+    }
+
+    /// How many times cheaper a guide is.
+    fn saving(&self, guide: &D) -> f64 {
+        self.whitened(&self.density).cost() / self.whitened(guide).cost()
     }
 
     fn cheapest(&self) -> &D {
@@ -152,7 +160,7 @@ struct Pilot<'a, D> {
 
 impl<D: Gradient> Pilot<'_, D> {
     fn steps(&self, step_size: f64) -> usize {
-        ((FRAC_PI_2 / step_size).ceil() as usize).clamp(1, MOST_STEPS)
+        ((FRAC_PI_2 / step_size - 0.2).ceil() as usize).clamp(1, MOST_STEPS)
     }
 
     /// Runs one of the `STAGES`. Returns whether its trajectories were stable and went far.

@@ -22,7 +22,8 @@ pub(crate) fn induced_gamma_prior(
     seed: u64,
 ) -> Option<Vec<f64>> {
     let Model { structure: structure @ Structure { spec, scales, .. }, priors, .. } = model;
-    let (terms, prior) = (Terms::new(structure, priors, Coupling::LogRates), &priors.coefficients);
+    let (terms, prior) =
+        (Terms::new(structure, priors, Coupling::LogRates, &[]), &priors.coefficients);
     // Explicit priors change their scale with γ. One pass over the data serves every γ only if all do.
     let is_explicit = !prior.explicit.is_empty();
     let is_normal =
@@ -31,7 +32,7 @@ pub(crate) fn induced_gamma_prior(
     // The region is star-shaped about zero, so a centred prior's radius can be integrated out.
     let integrates_radius =
         !spec.has_bounds() && prior.explicit.iter().all(|prior| prior.mean == 0.0);
-    let root = prior.precision.select_rows(&prior.joint).cholesky()?.l().transpose();
+    let root = prior.precision.clone().cholesky()?.l().transpose();
 
     let (region, anchors, origin) =
         (Region::new(patterns, spec.constraint), patterns.anchors(), patterns.origin());

@@ -85,6 +85,9 @@ impl<'a> Transform<'a> {
             *level = rough_levels[index].max(bound + room).min(ceiling - room);
         }
         self.problem.exchange_level(&mut point);
+        if let Some(place) = terms.level {
+            point[place] -= self.problem.factor_effect(&point);
+        }
         point
     }
 
@@ -93,6 +96,9 @@ impl<'a> Transform<'a> {
         let problem @ Problem { terms, .. } = self.problem;
         let parameters = &mut self.parameters;
         parameters.copy_from_slice(point);
+        if let Some(place) = terms.level {
+            parameters[place] += problem.factor_effect(point);
+        }
         problem.exchange_level(parameters);
         let mut log_jacobian =
             terms.horseshoe.as_ref().map_or(0.0, |prior| prior.transform(point, parameters));
@@ -146,7 +152,7 @@ impl<'a> Transform<'a> {
     /// Turns a gradient in the parameters into one in the point, adding that of the log Jacobian.
     /// That in γ is left out. `slopes` is scratch space, and zero.
     pub(crate) fn pull_back(&mut self, point: &[f64], slopes: &mut Slopes, gradient: &mut [f64]) {
-        let Problem { terms, level_weights, .. } = self.problem;
+        let Problem { terms, level_weights, factor_shares, .. } = self.problem;
         match self.positivity {
             Positivity::RaiseBaseline => self.undo_raise(slopes, gradient),
             Positivity::ShrinkEffects => self.undo_shrink(slopes, gradient),
@@ -162,6 +168,7 @@ impl<'a> Transform<'a> {
             let by_level: f64 = gradient[terms.cells.clone()].iter().sum();
             let by_spare = std::mem::replace(&mut gradient[place], by_level);
             add_scaled(&mut gradient[terms.cells.clone()], by_spare - by_level, level_weights);
+            factor_shares.iter().for_each(|&(place, share)| gradient[place] += share * by_level);
         }
     }
 

@@ -5,7 +5,9 @@ use fearless_simd::prelude::*;
 use super::series::Series;
 use super::spans::{Block, Spans, Stretch};
 use super::state::{Effects, Slopes, State};
-use crate::simd::{Lanes, Vector, exp, exp_m1, linear_predictor, ln, ln_1p, splat, vectorised};
+use crate::simd::{
+    LANES, Lanes, LogSum, Vector, exp, exp_m1, linear_predictor, ln, ln_1p, splat, vectorised,
+};
 
 /// Up to this, a whole power `1/γ` is cheaper by multiplying than through logarithms.
 const HIGHEST_WHOLE_POWER: f64 = 20.0;
@@ -23,7 +25,7 @@ pub(super) enum Term {
 
 #[derive(Clone, Copy, Debug, Default)]
 struct CellTerms {
-    /// At the anchor; or at `η = 0` when γ = 0, where hazards are products.
+    /// As [`State::write_hazards`] gives it.
     hazard: f64,
     /// `t = slope · η + intercept`.
     slope: f64,
@@ -45,6 +47,7 @@ pub(super) struct Cumulative {
     /// `1/γ − 1`, and the same as a count where it is one.
     exponent: (f64, Option<u32>),
     cells: Vec<CellTerms>,
+    hazards: Vec<f64>,
     /// For the current block. When γ = 0, each segment's risk and its part of `H`; otherwise the
     /// derivative of `H` in each cell's log hazard.
     risks: Vec<[Lanes; 2]>,
@@ -74,6 +77,7 @@ impl Cumulative {
             gamma: 0.0,
             exponent: (0.0, None),
             cells: widths.iter().map(cell).collect(),
+            hazards: Vec::with_capacity(widths.len() + LANES),
             risks: vec![Default::default(); effects.edges.len()],
             parts: zeros(widths.len()),
             by_cell: zeros(widths.len()),
@@ -86,6 +90,8 @@ impl Cumulative {
     pub(super) fn prepare(&mut self, state: &State) {
         let gamma = state.gamma;
         (self.gamma, self.exponent) = (gamma, (gamma.recip() - 1.0, whole_exponent(gamma)));
+        state.write_hazards(&mut self.hazards);
+        self.cells.iter_mut().zip(&self.hazards).for_each(|(terms, &own)| terms.hazard = own);
         for first in (0..state.cells.len()).step_by(self.intervals) {
             let mut before = 0.0;
             for (terms, cell) in
@@ -94,10 +100,9 @@ impl Cumulative {
                 terms.segment = cell.segment;
                 terms.segment_end = first + state.effects.edges[cell.segment + 1];
                 if gamma == 0.0 {
-                    (terms.hazard, terms.before) = ((cell.log_hazard - cell.centre).exp(), before);
+                    terms.before = before;
                     before += terms.hazard * terms.width;
                 } else {
-                    terms.hazard = cell.hazard(gamma);
                     terms.inverse_power = cell.power.recip();
                     terms.slope = gamma * terms.inverse_power;
                     terms.intercept = -terms.slope * cell.centre;
@@ -141,7 +146,7 @@ impl Cumulative {
         (coefficients, parameters): (&[f64], &[f64]),
         gradient: &mut [f64],
     ) -> f64 {
-        let mut total = splat(simd, 0.0);
+        let mut total = (splat(simd, 0.0), LogSum::new(simd));
         for block in spans.blocks() {
             let log_multiplier = block.log_multiplier(simd, parameters);
             let (mut cumulative, mut from) = (splat(simd, 0.0), block.cells.start);
@@ -167,14 +172,13 @@ impl Cumulative {
             let is_outside = !PROPORTIONAL && block.has_multiplier();
             let multiplier = if is_outside { exp(log_multiplier) } else { splat(simd, 1.0) };
             cumulative *= multiplier;
-            let adjoint =
-                add_term::<S, GRADIENT>(&mut total, term, cumulative, block.weight.load(simd));
+            let adjoint = add_term::<S, GRADIENT>(&mut total, term, cumulative, block.weight);
             if GRADIENT {
                 block.scatter(adjoint * cumulative, gradient);
                 self.gather::<S, CURVES, PROPORTIONAL>(&block, adjoint * multiplier);
             }
         }
-        total.reduce_sum()
+        (total.0 + total.1.total()).reduce_sum()
     }
 
     /// The segment of the cell `from` and the block's time in it. Moves `from` past that.
@@ -343,19 +347,24 @@ impl Cumulative {
     }
 }
 
-/// Adds the weighted term to `total` and returns its derivative in `H`.
+/// Adds the weighted term to one of two totals, and returns its derivative in `H`.
 #[inline(always)]
 fn add_term<S: Simd, const GRADIENT: bool>(
-    total: &mut Vector<S>,
+    (total, logs): &mut (Vector<S>, LogSum<S>),
     term: Term,
     cumulative: Vector<S>,
-    weight: Vector<S>,
+    weights: &Lanes,
 ) -> Vector<S> {
+    let weight = weights.load(cumulative.simd);
     if term == Term::Survived {
         *total -= weight * cumulative;
         return -weight;
     }
     let failed = (-exp_m1(-cumulative)).max(1e-290);
-    *total += weight * ln(failed);
+    if weights.0 == [1.0; LANES] {
+        logs.add(failed);
+    } else {
+        *total += weight * ln(failed);
+    }
     if GRADIENT { weight * (-failed + 1.0) / failed } else { weight }
 }

@@ -7,12 +7,10 @@ use hazbayes_mcmc::{add_scaled, dot};
 use super::patterns::Patterns;
 use super::spans::GroupEffect;
 use super::state::{Slopes, State};
-use crate::simd::{LANES, Lanes, linear_predictor, ln, ln_1p, splat};
+use crate::simd::{LANES, Lanes, LogSum, linear_predictor, ln_1p, splat};
 
 /// Below this γ, rounding in a product of terms near 1 would show once divided by γ.
 const SMALLEST_GAMMA_FOR_PRODUCTS: f64 = 1e-3;
-/// So many factors stay within floating-point range.
-const FACTORS_IN_A_PRODUCT: usize = 12;
 
 /// A cell's events. Blocks hold covariates less the anchor, so that padding has no effect.
 #[derive(Clone, Debug, Default)]
@@ -149,7 +147,7 @@ impl Events {
             return total;
         }
 
-        let (mut logs, mut product, mut factors) = (splat(simd, 0.0), splat(simd, 1.0), 0);
+        let (mut logs, mut product) = (splat(simd, 0.0), LogSum::new(simd));
         for (index, (events, cell)) in self.cells.iter().zip(&state.cells).enumerate() {
             let (b, inverse_power) = (effects.of(cell.segment), cell.power.recip());
             let mut by_cell = splat(simd, 0.0);
@@ -162,11 +160,8 @@ impl Events {
                     let weight = if stride > p { block[p].load(simd) } else { splat(simd, 1.0) };
                     if stride > p || gamma < SMALLEST_GAMMA_FOR_PRODUCTS {
                         logs += weight * ln_1p(t);
-                    } else if factors < FACTORS_IN_A_PRODUCT {
-                        (product, factors) = (product * factor, factors + 1);
                     } else {
-                        logs += ln(product);
-                        (product, factors) = (factor, 1);
+                        product.add(factor);
                     }
                     if GRADIENT {
                         let share = weight / factor;
@@ -186,6 +181,6 @@ impl Events {
                 }
             }
         }
-        total + (logs + ln(product)).reduce_sum() / gamma
+        total + (logs + product.total()).reduce_sum() / gamma
     }
 }

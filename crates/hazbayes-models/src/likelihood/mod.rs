@@ -19,6 +19,7 @@ mod tests;
 
 use self::cumulative::{Cumulative, Term, whole_exponent};
 use self::events::Events;
+pub(crate) use self::factor::Factor;
 use self::moments::Moments;
 pub use self::partial::conditions_on_strata;
 use self::partial::{Partial, RiskSets};
@@ -222,9 +223,9 @@ impl Likelihood {
         }
         if GRADIENT {
             // Raising a cell's centre by δ does what lowering its log hazard by δ/c does.
-            for (index, cell) in state.cells.iter().enumerate() {
-                let by_centre = -slopes.cells[index] / cell.power;
-                slopes.add_effect(cell, by_centre, &self.anchors[index * effects.covariates..]);
+            let anchors = self.anchors.chunks_exact(effects.covariates.max(1));
+            for (index, (cell, anchor)) in state.cells.iter().zip(anchors).enumerate() {
+                slopes.add_effect(cell, -slopes.cells[index] / cell.power, anchor);
             }
         }
         let Some(events) = &self.events else { return total };

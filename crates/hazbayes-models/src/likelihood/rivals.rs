@@ -21,13 +21,12 @@ const HAZARDS: (f64, f64) = (1e-130, 1e130);
 pub(crate) struct Snapshot {
     state: State,
     parameters: Vec<f64>,
-    /// Each cell's hazard: at the anchor, or at `η = 0` when γ = 0.
     hazards: Vec<f64>,
 }
 
 impl Snapshot {
     pub(crate) fn new(state: &State, parameters: &[f64]) -> Self {
-        let hazards = vec![0.0; state.cells.len()];
+        let hazards = Vec::new();
         let mut snapshot = Self { state: state.clone(), parameters: parameters.into(), hazards };
         snapshot.set(state, parameters);
         snapshot
@@ -38,9 +37,7 @@ impl Snapshot {
         self.state.effects.copy_from(&state.effects);
         self.state.gamma = state.gamma;
         self.parameters.copy_from_slice(parameters);
-        for (hazard, cell) in self.hazards.iter_mut().zip(&state.cells) {
-            *hazard = (cell.log_hazard - f64::from(state.gamma == 0.0) * cell.centre).exp();
-        }
+        state.write_hazards(&mut self.hazards);
     }
 }
 

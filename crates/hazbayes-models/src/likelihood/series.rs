@@ -7,7 +7,7 @@
 //! Σₖ widthₖ (u + δₖ)^e = u^e Σₘ u⁻ᵐ C(e, m) Σₖ widthₖ δₖᵐ
 //! ```
 //!
-//! to a relative error below 1e-11, and the inner sums are the same for every subject.
+//! to a relative error of about 1e-11, and the inner sums are the same for every subject.
 
 use fearless_simd::prelude::*;
 
@@ -15,12 +15,12 @@ use super::state::State;
 use crate::simd::{Lanes, Vector, exp, ln, splat};
 
 /// The terms of the series, and of its derivative in the cells, which only guides.
-const TERMS: usize = 12;
-const SLOPE_TERMS: usize = 6;
+const TERMS: usize = 16;
+const SLOPE_TERMS: usize = 8;
 /// The series is used while `δ/u` is below the first number, and `eδ/u` below the second.
-const REACH: (f64, f64) = (0.18, 0.6);
+const REACH: (f64, f64) = (0.33, 1.25);
 /// Runs are made short enough for that to hold when `u` is this share of its value at the anchor.
-const LOW_SHARE: f64 = 0.6;
+const LOW_SHARE: f64 = 0.42;
 /// Below this γ, rounding in `u` would show in its power.
 const LEAST_GAMMA: f64 = 1e-3;
 
@@ -63,7 +63,8 @@ impl Series {
     pub(super) fn prepare(&mut self, state: &State, width: impl Fn(usize) -> f64) {
         let (gamma, intervals) = (state.gamma, state.effects.intervals());
         let level = |k: usize| state.cells[k].power - gamma * state.cells[k].centre;
-        let (reach, binomials) = (REACH.0.min(REACH.1 * gamma), binomials::<TERMS>(gamma.recip()));
+        let (reach, binomials) =
+            (REACH.0.min(REACH.1 * gamma), binomials::<TERMS>(gamma.max(LEAST_GAMMA).recip()));
         let (mut start, mut sums) = (0, [0.0; TERMS]);
         self.gamma = gamma;
         while start < self.runs.len() {
@@ -163,7 +164,7 @@ impl Series {
         width: impl Fn(usize) -> f64,
         slopes: &mut [f64],
     ) {
-        let binomials = binomials::<SLOPE_TERMS>(self.gamma.recip() - 1.0);
+        let binomials = binomials::<SLOPE_TERMS>(self.gamma.max(LEAST_GAMMA).recip() - 1.0);
         let (mut running, mut count) = ([0.0; SLOPE_TERMS], 0);
         for (k, cell) in state.cells.iter().enumerate().rev() {
             let distance = cell.power - self.gamma * cell.centre - self.runs[k].level;

@@ -8,6 +8,9 @@ use hazbayes_data::ExposureSums;
 use super::patterns::{Patterns, Row};
 use crate::simd::{LANES, Lanes, Vector, splat};
 
+/// Spans are taken so many levels at a time, so that their effects and slopes stay in the cache.
+const LEVELS_IN_CACHE: usize = 6000;
+
 /// One effect of a group term, and the place in a point of its first level.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct GroupEffect {
@@ -144,8 +147,19 @@ impl<'a> Iterator for Blocks<'a> {
 struct Lane<'a> {
     pattern: usize,
     rows: &'a [Row],
-    /// The first cell of the stratum, whether rows are summed, and the last and first intervals.
-    order: (u32, bool, u16, u16),
+    /// Lanes of one block have the same kind.
+    kind: Kind,
+    /// The interval after the last, and the first.
+    intervals: (u16, u16),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Kind {
+    /// Of the stratum.
+    first_cell: u16,
+    /// Which run of [`LEVELS_IN_CACHE`] holds its level of the largest group term.
+    tile: u16,
+    is_summed: bool,
 }
 
 impl Spans {
@@ -188,25 +202,28 @@ impl Spans {
         summed_from: usize,
         span: impl Fn(&Row) -> (f64, f64),
     ) -> Self {
+        let groups = &patterns.scales.groups;
+        let largest = (0..groups.len()).max_by_key(|&term| groups[term].levels);
         let mut lanes = Vec::new();
         for pattern in 0..patterns.len() {
             let rows = patterns.rows(pattern);
             for rows in rows.chunks(if rows.len() >= summed_from { rows.len() } else { 1 }) {
                 let spans = rows.iter().map(&span).filter(|(from, to)| from < to);
                 if let Some((from, to)) = spans.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))) {
-                    let (first_cell, intervals) =
-                        (patterns.first_cell(pattern) as u32, patterns.grid.span(from, to));
-                    let order =
-                        (first_cell, rows.len() > 1, intervals.end as u16, intervals.start as u16);
-                    lanes.push(Lane { pattern, rows, order });
+                    let level = largest.map_or(0, |term| patterns.level(pattern, term));
+                    let kind = Kind {
+                        first_cell: patterns.first_cell(pattern) as u16,
+                        tile: (level / LEVELS_IN_CACHE) as u16,
+                        is_summed: rows.len() > 1,
+                    };
+                    let Range { start, end } = patterns.grid.span(from, to);
+                    lanes.push(Lane { pattern, rows, kind, intervals: (end as u16, start as u16) });
                 }
             }
         }
-        lanes.sort_by_key(|Lane { order: (cell, summed, end, start), .. }| {
-            u64::from(*cell) << 33
-                | u64::from(*summed) << 32
-                | u64::from(*end) << 16
-                | u64::from(*start)
+        lanes.sort_by_key(|&Lane { kind, intervals: (end, start), .. }| {
+            let parts = [2 * kind.first_cell + u16::from(kind.is_summed), kind.tile, end, start];
+            parts.into_iter().fold(0, |key, part| key << 16 | u64::from(part))
         });
         let offsets = usize::from(patterns.data.offsets().is_some());
         let mut spans = Self {
@@ -217,7 +234,7 @@ impl Spans {
             ],
             ..Self::default()
         };
-        for alike in lanes.chunk_by(|a, b| (a.order.0, a.order.1) == (b.order.0, b.order.1)) {
+        for alike in lanes.chunk_by(|a, b| a.kind == b.kind) {
             for lanes in alike.chunks(LANES) {
                 spans.push_subjects(patterns, gathered, lanes);
                 spans.push_exposures(patterns, lanes, &span);
@@ -232,10 +249,9 @@ impl Spans {
         for &j in &patterns.columns {
             numbers.push(Lanes::gather(lanes, |lane| patterns.value(lane.pattern, j)));
         }
-        numbers.push(Lanes::gather(
-            lanes,
-            |lane| if lane.order.1 { 1.0 } else { lane.rows[0].weight },
-        ));
+        numbers.push(Lanes::gather(lanes, |lane| {
+            if lane.kind.is_summed { 1.0 } else { lane.rows[0].weight }
+        }));
         if self.counts[1] > 0 {
             numbers.push(Lanes::gather(lanes, |lane| patterns.offset(lane.pattern)));
         }
@@ -259,11 +275,12 @@ impl Spans {
         lanes: &[Lane],
         span: impl Fn(&Row) -> (f64, f64),
     ) {
-        let (first_cell, is_summed, first_end, first_start) = lanes[0].order;
+        let (Kind { first_cell, is_summed, .. }, (first_end, first_start)) =
+            (lanes[0].kind, lanes[0].intervals);
         let (mut touched, mut whole) =
             (usize::from(first_start)..usize::from(first_end), 0..usize::MAX);
         for lane in lanes {
-            let (end, start) = (usize::from(lane.order.2), usize::from(lane.order.3));
+            let (end, start) = (usize::from(lane.intervals.0), usize::from(lane.intervals.1));
             let enters_late = span(&lane.rows[0]).0 > patterns.grid.start(start);
             touched = touched.start.min(start)..touched.end.max(end);
             whole = whole.start.max(start + usize::from(enters_late))..whole.end.min(end - 1);
@@ -288,6 +305,7 @@ impl Spans {
                 ragged.map(|k| Lanes::gather(lanes, |lane| exposure(k, span(&lane.rows[0])))),
             );
         }
+        let first_cell = u32::from(first_cell);
         let cells =
             |range: Range<usize>| first_cell + range.start as u32..first_cell + range.end as u32;
         self.extents.push(Extent { cells: cells(touched), whole: cells(whole) });

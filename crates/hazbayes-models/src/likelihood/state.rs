@@ -1,6 +1,9 @@
 //! The parameters as the likelihood reads them, and its derivatives in them.
 
+use fearless_simd::prelude::*;
 use hazbayes_mcmc::{add_scaled, dot};
+
+use crate::simd::{LANES, Vector, exp, vectorised};
 
 /// A cell's share of the parameters.
 #[derive(Clone, Copy, Debug, Default)]
@@ -47,15 +50,6 @@ impl Cell {
     pub(crate) fn set_log_hazard(&mut self, log_hazard: f64, gamma: f64) {
         self.log_hazard = log_hazard;
         self.power = if gamma == 0.0 { 1.0 } else { (gamma * log_hazard).exp() };
-    }
-
-    #[inline]
-    pub(crate) fn hazard(&self, gamma: f64) -> f64 {
-        match gamma {
-            1.0 => self.power,
-            0.5 => self.power * self.power,
-            _ => self.log_hazard.exp(),
-        }
     }
 }
 
@@ -111,12 +105,28 @@ impl State {
         let (effects, intervals) = (&self.effects, self.effects.intervals());
         for first in (0..self.cells.len()).step_by(intervals) {
             for segment in 0..effects.segments {
-                for index in effects.intervals_of(segment).map(|k| first + k) {
-                    let centre = dot(effects.of(segment), &anchors[index * effects.covariates..]);
-                    (self.cells[index].centre, self.cells[index].segment) = (centre, segment);
+                let (start, end) =
+                    (first + effects.edges[segment], first + effects.edges[segment + 1]);
+                let anchors =
+                    anchors[start * effects.covariates..].chunks_exact(effects.covariates.max(1));
+                let coefficients = effects.of(segment);
+                for (cell, anchor) in self.cells[start..end].iter_mut().zip(anchors) {
+                    (cell.centre, cell.segment) = (dot(coefficients, anchor), segment);
                 }
             }
         }
+    }
+
+    /// Writes each cell's hazard: at the anchor, or at `η = 0` when γ = 0, where hazards are
+    /// products.
+    pub(super) fn write_hazards(&self, hazards: &mut Vec<f64>) {
+        let (cells, gamma) = (self.cells.iter(), self.gamma);
+        hazards.clear();
+        hazards.extend(cells.map(|cell| cell.log_hazard - f64::from(gamma == 0.0) * cell.centre));
+        hazards.resize(hazards.len().next_multiple_of(LANES), 0.0);
+        vectorised!(simd => for values in hazards.as_chunks_mut().0 {
+            exp(Vector::load_array_ref(simd, values)).store_array(values);
+        });
     }
 }
 

@@ -51,6 +51,7 @@ struct Sums {
 pub(super) struct Taylor {
     sums: Arc<Sums>,
     step: Vec<f64>,
+    hazards: Vec<f64>,
     /// By monomial: its value at δ over its factorials, and its sum over cells times their hazards.
     powers: Vec<f64>,
     totals: Vec<f64>,
@@ -99,6 +100,7 @@ impl Taylor {
         Some(Self {
             sums: Arc::new(sums),
             step: vec![0.0; p],
+            hazards: Vec::new(),
             powers: zeros.clone(),
             totals: zeros,
         })
@@ -116,7 +118,7 @@ impl Taylor {
         state: &State,
         slopes: &mut Slopes,
     ) -> Option<f64> {
-        let Self { sums, step, powers, totals } = self;
+        let Self { sums, step, hazards, powers, totals } = self;
         let p = step.len();
         for ((step, b), centre) in step.iter_mut().zip(state.effects.of(0)).zip(&sums.centre) {
             *step = b - centre;
@@ -125,10 +127,8 @@ impl Taylor {
         for (m, own) in sums.monomials.iter().enumerate().skip(1) {
             powers[m] = powers[own.parent] * step[own.covariate] / own.power;
         }
-        let cells = || {
-            let hazards = state.cells.iter().map(|cell| (cell.log_hazard - cell.centre).exp());
-            hazards.zip(sums.values.chunks_exact(powers.len()))
-        };
+        state.write_hazards(hazards);
+        let cells = || hazards.iter().copied().zip(sums.values.chunks_exact(powers.len()));
         totals.fill(0.0);
         vectorised!(_ => for (hazard, values) in cells() {
             add_scaled(totals, hazard, values);

@@ -5,6 +5,9 @@ use nalgebra::DMatrix;
 
 use crate::{COEFFICIENT_SD, CoefficientPrior, ModelError, Structure};
 
+/// A squared correlation below this is rounding error.
+const ROUNDING: f64 = 1e-24;
+
 /// An explicit prior on a standardised coefficient, in the data's time unit.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Explicit {
@@ -17,10 +20,13 @@ pub(crate) struct Explicit {
 
 #[derive(Clone, Debug)]
 pub(crate) struct CoefficientPriors {
-    /// The covariates under the default prior, and its precision. That has a row for every
-    /// covariate, with zeros for the others.
+    /// The covariates under the default prior, and its precision.
     pub(crate) joint: Vec<usize>,
     pub(crate) precision: DMatrix<f64>,
+    /// The same as `S − μμ'`, by covariate. A factor's block of `S` is diagonal, so its cost is
+    /// linear in the levels.
+    entries: Vec<Vec<(usize, f64)>>,
+    shares: Vec<f64>,
     pub(crate) explicit: Vec<Explicit>,
     /// Each covariate's variance under the default prior, whatever prior it has.
     pub(crate) variances: Vec<f64>,
@@ -43,7 +49,8 @@ impl CoefficientPriors {
                 || matches!(spec.coefficient_prior(j), Some(CoefficientPrior::Horseshoe { .. }))
         };
         let free: Vec<usize> = (0..p).filter(|&j| !is_shrunk(j)).collect();
-        let correlation = scales.correlation(&free);
+        let mut correlation = scales.correlation(&free);
+        let common = scales.levels.top_up(&free, &mut correlation);
         let covariance = invert(correlation.clone())?;
         let mut variances = vec![COEFFICIENT_SD.powi(2); p];
         free.iter().enumerate().for_each(|(place, &j)| variances[j] *= covariance[(place, place)]);
@@ -56,10 +63,17 @@ impl CoefficientPriors {
             false => invert(covariance.select_rows(&places).select_columns(&places))?,
         };
         let joint: Vec<usize> = places.iter().map(|&place| free[place]).collect();
-        let mut precision = DMatrix::zeros(p, joint.len());
-        for (row, &j) in joint.iter().enumerate() {
-            precision.set_row(j, &(block.row(row) / COEFFICIENT_SD.powi(2)));
-        }
+        let (precision, mut shares) = (block / COEFFICIENT_SD.powi(2), vec![0.0; p]);
+        places.iter().for_each(|&place| shares[free[place]] = common[place] / COEFFICIENT_SD);
+        let entries = joint.iter().enumerate().map(|(column, &j)| {
+            let entry = |(row, &i): (usize, &usize)| {
+                let entry = precision[(row, column)] + shares[i] * shares[j];
+                let size = precision[(row, row)] * precision[(column, column)];
+                (entry * entry > ROUNDING * size).then_some((i, entry))
+            };
+            joint.iter().enumerate().filter_map(entry).collect()
+        });
+        let entries = entries.collect();
         let explicit = (0..p).filter_map(|covariate| {
             let (mean, scale, df) = match spec.coefficient_prior(covariate)? {
                 CoefficientPrior::Normal { mean, sd } => (mean, sd, None),
@@ -72,6 +86,8 @@ impl CoefficientPriors {
         Ok(Self {
             joint,
             precision,
+            entries,
+            shares,
             explicit: explicit.collect(),
             variances,
             log_rate: scales.rate.ln(),
@@ -95,10 +111,10 @@ impl CoefficientPriors {
             total += log_density;
             slopes.get_mut(j).into_iter().for_each(|sum| *sum += slope);
         };
-        for (&j, column) in
-            self.joint.iter().zip(self.precision.as_slice().chunks_exact(b.len().max(1)))
-        {
-            let push = dot(column, b);
+        let common = dot(&self.shares, b);
+        for (&j, entries) in self.joint.iter().zip(&self.entries) {
+            let own: f64 = entries.iter().map(|&(i, entry)| entry * b[i]).sum();
+            let push = own - self.shares[j] * common;
             add(j, -0.5 * push * b[j], -push);
         }
         let unit = if self.explicit.is_empty() { 1.0 } else { self.unit(gamma) };

@@ -4,6 +4,7 @@ mod coefficients;
 pub(crate) mod counts;
 mod groups;
 mod horseshoe;
+mod levels;
 pub(crate) mod priors;
 mod scales;
 mod steps;
@@ -109,6 +110,12 @@ impl Structure {
     /// The log hazards that are sampled: strata × intervals, unless they are conditioned away.
     pub(crate) fn cells(&self) -> usize {
         if self.conditional { 0 } else { self.scales.strata() * self.grid.intervals() }
+    }
+
+    /// Each coefficient's SD under the default prior at γ = 0, whatever prior it has.
+    pub fn default_coefficient_sds(&self) -> Result<Vec<f64>, ModelError> {
+        let variances = CoefficientPriors::new(self)?.variances.into_iter();
+        Ok(variances.enumerate().map(|(j, variance)| variance.sqrt() / self.scales.sd(j)).collect())
     }
 
     /// The intervals at whose start a curve may change; none if every effect is constant.

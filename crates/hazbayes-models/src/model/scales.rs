@@ -3,11 +3,12 @@
 //! All are weighted by time at risk, so none changes when a row is split in two or repeated rows
 //! become a weight. That time is read on [`EventTimes::clock`], so that no outlier outweighs the rest.
 
-use hazbayes_data::{Dataset, EventTimes, ExposureSums, Grid, Observation};
+use hazbayes_data::{Dataset, EventTimes, ExposureSums, Grid, Observation, centred_products};
 use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 
 use super::counts::counts;
+use super::levels::Levels;
 use super::steps;
 use crate::error::require;
 use crate::{MANY_STRATA, ModelError};
@@ -43,6 +44,8 @@ pub struct Scales {
     /// The shape of each group term.
     #[serde(default)]
     pub groups: Vec<GroupScales>,
+    #[serde(default)]
+    pub(super) levels: Levels,
     strata: usize,
     anchors: Vec<f64>,
 }
@@ -141,6 +144,7 @@ impl Scales {
             central_interval: grid.cuts().partition_point(|&cut| events.share_by(cut) < 0.5),
             small_strata,
             groups: groups.collect(),
+            levels: Levels::find(data, &means),
             strata,
             anchors,
             means,
@@ -224,22 +228,16 @@ impl Scales {
         (0..p).try_for_each(|j| {
             let varies = self.sd(j) > 1e-13 * self.means[j].abs();
             require(varies, format!("covariate {} is constant among those at risk", j + 1))
-        })
+        })?;
+        require(self.levels.fit(p), "a two-valued covariate is constant among those at risk")
     }
 }
 
 fn covariance(data: &Dataset, means: &[f64], exposures: &[f64], total: f64) -> Vec<f64> {
-    const ROWS_AT_A_TIME: usize = 512;
-    let p = means.len();
-    let mut sums = DMatrix::<f64>::zeros(p, p);
-    for (chunk, exposures) in exposures.chunks(ROWS_AT_A_TIME).enumerate() {
-        let roots: Vec<f64> = exposures.iter().map(|exposure| (exposure / total).sqrt()).collect();
-        let rows = DMatrix::from_fn(roots.len(), p, |i, j| {
-            roots[i] * (data.covariates()[j][chunk * ROWS_AT_A_TIME + i] - means[j])
-        });
-        sums.gemm(1.0, &rows.transpose(), &rows, 1.0);
-    }
-    sums.as_slice().to_vec()
+    let columns: Vec<&[f64]> = data.covariates().iter().map(Vec::as_slice).collect();
+    let roots: Vec<f64> = exposures.iter().map(|exposure| (exposure / total).sqrt()).collect();
+    let centred = |j: usize, i: usize| roots[i] * (columns[j][i] - means[j]);
+    centred_products(&columns, centred, |j, i| roots[i] * columns[j][i]).data.into()
 }
 
 /// `strata` is their number, or 1 to pool them.

@@ -18,7 +18,7 @@ use hazbayes_mcmc::{
 use super::groups::GroupTerm;
 use super::horseshoe::Horseshoe;
 use super::priors::{ScaledPriors, effect_unit, sd_prior};
-use crate::likelihood::{Effects, GroupEffect, Slopes, State};
+use crate::likelihood::{Effects, Factor, GroupEffect, Slopes, State};
 use crate::{
     BASELINE_CHANGE_MEAN, BASELINE_LEVEL_SD, CoefficientPrior, GROUP_SD_MEAN, SHARED_SHAPE_SD,
     SMOOTH_SD_MEAN, Structure,
@@ -27,6 +27,8 @@ use crate::{
 /// A group term with more levels than this has a diagonal block: the first number if it is the
 /// largest term and has one effect, and otherwise the second.
 const DENSE_LEVELS: [usize; 2] = [30, 100];
+/// The same for the largest factor.
+const DENSE_FACTOR_LEVELS: usize = 150;
 
 /// An effect that changes with time.
 #[derive(Clone, Debug)]
@@ -61,6 +63,8 @@ pub(crate) struct Terms {
     /// The mean log hazard, when that must be a dense coordinate: a diagonal block of intercepts
     /// trades off against it.
     pub(crate) level: Option<usize>,
+    /// The covariates of a factor whose coefficients are such a block.
+    pub(crate) factor: Range<usize>,
     /// The cells whose log hazard has a prior of its own.
     central_cells: Vec<usize>,
     intervals: usize,
@@ -68,7 +72,12 @@ pub(crate) struct Terms {
 
 impl Terms {
     /// `baseline` says how the data tie a stratum's cells to each other.
-    pub(crate) fn new(structure: &Structure, priors: &ScaledPriors, baseline: Coupling) -> Self {
+    pub(crate) fn new(
+        structure: &Structure,
+        priors: &ScaledPriors,
+        baseline: Coupling,
+        factors: &[Factor],
+    ) -> Self {
         let Structure { spec, scales, grid, .. } = structure;
         let mut terms = Self {
             coefficients: vec![usize::MAX; scales.covariates()],
@@ -87,9 +96,17 @@ impl Terms {
             Some(CoefficientPrior::Horseshoe { expected }) => Some(expected),
             _ => None,
         };
-        let (shrunk, plain): (Vec<usize>, Vec<usize>) = (0..scales.covariates())
+        let (shrunk, mut plain): (Vec<usize>, Vec<usize>) = (0..scales.covariates())
             .filter(|&j| spec.smooth_of(j).is_none())
             .partition(|&j| horseshoe(j).is_some());
+        // Strata or sparse groups may be nested with a factor, which a diagonal block cannot see.
+        let stands_alone = structure.cells() == grid.intervals() && sparse.is_empty();
+        let factor = (factors.iter().map(|factor| factor.columns.clone()))
+            .filter(|columns| stands_alone && columns.len() > DENSE_FACTOR_LEVELS)
+            .filter(|columns| columns.clone().all(|j| plain.binary_search(&j).is_ok()))
+            .max_by_key(Range::len)
+            .unwrap_or_default();
+        plain.retain(|j| !factor.contains(j));
 
         // The order is the one that a layout asks for.
         terms.add_curves(structure, priors, Effect::Dynamic);
@@ -98,9 +115,12 @@ impl Terms {
         terms.add_smooths(structure);
         let has_level =
             structure.cells() > 0 && sparse.iter().any(|&term| scales.groups[term].has_intercept);
-        terms.add_plain(structure, &plain, has_level);
+        terms.add_plain(structure, &plain, has_level || !factor.is_empty());
         terms.add_baseline(structure, baseline);
         sparse.iter().for_each(|&term| terms.add_group(structure, term, Coupling::Diagonal));
+        let places = terms.layout.add_block(factor.len(), Coupling::Diagonal, None);
+        terms.place(&Vec::from_iter(factor.clone()), places);
+        terms.factor = factor;
         // The joint mode of correlations can be at ±1 however little the data say, so it is no guide.
         for (term, group) in terms.groups.iter_mut().zip(&scales.groups) {
             let (count, width) =

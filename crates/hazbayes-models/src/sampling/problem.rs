@@ -42,6 +42,9 @@ pub(crate) struct Problem<'a> {
     /// A rough log hazard for each cell, and its weight in their mean.
     pub(crate) rough_levels: Vec<f64>,
     pub(crate) level_weights: Vec<f64>,
+    /// For each column of [`Terms::factor`], its place and its mean in the anchors. The level is
+    /// sampled without their effects, which would otherwise tie them all together.
+    pub(crate) factor_shares: Vec<(usize, f64)>,
     /// One more than there are.
     pub(crate) events: f64,
 }
@@ -61,7 +64,7 @@ impl<'a> Problem<'a> {
             _ => Region::new(patterns, spec.constraint),
         };
         let events = 1.0 + data.events();
-        let mut terms = Terms::new(structure, priors, baseline_coupling(model));
+        let mut terms = Terms::new(structure, priors, baseline_coupling(model), &patterns.factors);
         for ((term, grouping), own) in
             terms.groups.iter_mut().zip(data.groupings()).zip(&scales.groups)
         {
@@ -95,15 +98,23 @@ impl<'a> Problem<'a> {
         let shrink_spread =
             gamma.unwrap_or(0.7) * (reach + 0.5 * counts.len() as f64 / events).sqrt();
         let floor_weight = (counts.len() as f64).recip();
+        let level_weights: Vec<f64> =
+            counts.iter().map(|count| (count.events + floor_weight) / events).collect();
+        let likelihood = Likelihood::new(
+            patterns,
+            gamma,
+            &terms.state().effects,
+            Gathered { groups: &terms.group_effects(), coefficients: &terms.coefficients },
+        );
+        let factor_share = |j: usize| {
+            let anchors = likelihood.anchors[j..].iter().step_by(origin.len());
+            (terms.coefficients[j], anchors.zip(&level_weights).map(|(z, weight)| z * weight).sum())
+        };
         Self {
             structure,
             priors,
-            likelihood: Likelihood::new(
-                patterns,
-                gamma,
-                &terms.state().effects,
-                Gathered { groups: &terms.group_effects(), coefficients: &terms.coefficients },
-            ),
+            factor_shares: terms.factor.clone().map(factor_share).collect(),
+            likelihood,
             terms,
             region,
             positivity: if is_bounded || has_origin {
@@ -122,10 +133,7 @@ impl<'a> Problem<'a> {
             raise_widths: counts.iter().enumerate().map(raise_width).collect(),
             shrink_width: (BEND * shrink_spread).min(0.8),
             rough_levels: rough_levels(counts, grid.intervals()),
-            level_weights: counts
-                .iter()
-                .map(|count| (count.events + floor_weight) / events)
-                .collect(),
+            level_weights,
             events,
         }
     }
@@ -136,6 +144,10 @@ impl<'a> Problem<'a> {
 
     pub(crate) fn gamma_at(&self, parameters: &[f64]) -> f64 {
         self.gamma.or(self.terms.gamma.map(|place| parameters[place])).unwrap_or_default()
+    }
+
+    pub(crate) fn factor_effect(&self, point: &[f64]) -> f64 {
+        self.factor_shares.iter().map(|&(place, share)| share * point[place]).sum()
     }
 
     /// If the mean log hazard has a coordinate of its own, exchanges that with the cells' mean. So

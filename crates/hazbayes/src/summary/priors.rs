@@ -3,11 +3,9 @@
 use hazbayes_data::{Coding, Effect};
 use hazbayes_models::{
     BASELINE_CHANGE_MEAN, BASELINE_JUMP_VARIANCE, BASELINE_LEVEL_SD, BaselinePrior, Bounds,
-    COEFFICIENT_SD, CoefficientPrior, Constraint, DRIFT_VARIANCE, GROUP_SD_MEAN, HORSESHOE_SLAB_SD,
-    JUMP_VARIANCE, PiecesPrior, Power, SHARED_SHAPE_SD, SMOOTH_SD_MEAN, Scales, SdPrior, StepPrior,
-    Structure,
+    CoefficientPrior, Constraint, DRIFT_VARIANCE, GROUP_SD_MEAN, HORSESHOE_SLAB_SD, JUMP_VARIANCE,
+    PiecesPrior, Power, SHARED_SHAPE_SD, SMOOTH_SD_MEAN, SdPrior, StepPrior, Structure,
 };
-use nalgebra::DMatrix;
 
 use crate::format::{estimate, listed, plain};
 
@@ -15,7 +13,9 @@ use crate::format::{estimate, listed, plain};
 pub(super) fn in_words(structure: &Structure, coding: &Coding) -> Vec<String> {
     let (spec, names) = (&structure.spec, &coding.names());
     let has = |effect| (0..names.len()).any(|j| spec.effect(j) == effect);
-    let sds = default_sds(&structure.scales);
+    let sds = structure
+        .default_coefficient_sds()
+        .unwrap_or_else(|_| vec![f64::NAN; structure.scales.covariates()]);
     let mut lines = Vec::new();
     lines.extend((!structure.conditional).then(|| format!("baseline: {}", baseline(structure))));
     lines.extend(coefficients(structure, names, &sds));
@@ -173,16 +173,6 @@ fn spreads(structure: &Structure, coding: &Coding) -> Vec<String> {
         lines.push(format!("({effects} | {name}): normal, with SD {}{correlation}", listed(each)));
     }
     lines
-}
-
-/// Each coefficient's default prior SD at γ = 0.
-fn default_sds(scales: &Scales) -> Vec<f64> {
-    let p = scales.covariates();
-    let covariance = DMatrix::from_column_slice(p, p, &scales.covariance);
-    let inverse = covariance.cholesky().map(|factor| factor.inverse());
-    (0..p)
-        .map(|j| inverse.as_ref().map_or(f64::NAN, |all| COEFFICIENT_SD * all[(j, j)].sqrt()))
-        .collect()
 }
 
 fn curve(Structure { spec, scales, .. }: &Structure, j: usize, first_sd: f64) -> String {
