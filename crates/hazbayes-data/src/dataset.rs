@@ -208,13 +208,7 @@ impl Dataset {
 
     /// A covariate's lower and higher value, if it has just two.
     pub fn two_values(&self, covariate: usize) -> Option<[f64; 2]> {
-        let column = &self.covariates()[covariate];
-        let first = *column.first()?;
-        let other = *column.iter().find(|&&z| z != first)?;
-        column
-            .iter()
-            .all(|&z| z == first || z == other)
-            .then(|| [first.min(other), first.max(other)])
+        two_values(&self.covariates()[covariate])
     }
 
     /// Each row's stratum.
@@ -299,3 +293,13 @@ pub(crate) fn count_labels(rows: usize, labels: &[u32]) -> Result<usize, Dataset
     let count = seen.iter().take_while(|&&seen| seen).count();
     if seen[count..].contains(&true) { Err(DatasetError::Numbering) } else { Ok(count) }
 }
+
+pub(crate) fn two_values(column: &[f64]) -> Option<[f64; 2]> {
+        let first = *column.first()?;
+        let other = *column.iter().find(|&&z| z != first)?;
+        column
+            .iter()
+            .all(|&z| (z == first) | (z == other))
+            .then(|| [first.min(other), first.max(other)])
+}
+

@@ -51,7 +51,7 @@ impl Source {
                 SourceKind::Numeric {
                     mean: pairs.iter().map(|(x, weight)| x * (weight / total)).sum(),
                     quartiles: [0.25, 0.5, 0.75].map(|share| select(&mut pairs, share * total)),
-                    two_values: two_values(numbers),
+                    two_values: crate::dataset::two_values(numbers),
                 }
             }
             Values::Levels(levels) => {
@@ -84,18 +84,19 @@ impl Source {
 /// The least value with at least `target` weight at or below it, in linear time.
 fn select(mut pairs: &mut [(f64, f64)], mut target: f64) -> f64 {
     while pairs.len() > 1 {
-        let middle = pairs.len() / 2;
-        pairs.select_nth_unstable_by(middle, |a, b| a.0.total_cmp(&b.0));
-        let (lower, upper) = pairs.split_at_mut(middle);
-        let below: f64 = lower.iter().map(|(_, weight)| weight).sum();
-        (pairs, target) = if below >= target { (lower, target) } else { (upper, target - below) };
+        // With equal weights the first guess is right; the clamp keeps any others linear.
+        let (count, total) = (pairs.len(), pairs.iter().map(|pair| pair.1).sum::<f64>());
+        let guess = ((count as f64 * target / total).ceil() as usize).saturating_sub(1);
+        let guess = guess.clamp(count / 8, count - 1 - count / 8);
+        let (lower, &mut (value, weight), upper) =
+            pairs.select_nth_unstable_by(guess, |a, b| a.0.total_cmp(&b.0));
+        let below: f64 = lower.iter().map(|pair| pair.1).sum();
+        (pairs, target) = match below {
+            _ if below >= target && !lower.is_empty() => (lower, target),
+            _ if below + weight < target && !upper.is_empty() => (upper, target - below - weight),
+            _ => return value,
+        };
     }
     pairs[0].0
 }
 
-fn two_values(numbers: &[f64]) -> Option<[f64; 2]> {
-    let first = numbers[0];
-    let second = *numbers.iter().find(|&&x| x != first)?;
-    let only = numbers.iter().all(|&x| x == first || x == second);
-    only.then_some([first.min(second), first.max(second)])
-}

@@ -12,16 +12,19 @@ const MOST_BREAKS: usize = 10;
 /// the most exposure beyond them first.
 pub(super) fn covariate_breaks(data: &Dataset) -> Vec<f64> {
     let rows = data.observations();
-    let total: f64 = data.exposures().sum();
+    let exposures: Vec<f64> = data.exposures().collect();
+    let total: f64 = exposures.iter().sum();
     let mut edges = Vec::new();
     for column in data.covariates() {
-        let mean = data.exposures().zip(column).map(|(e, z)| e * z).sum::<f64>() / total;
+        let mean = exposures.iter().zip(column).map(|(e, z)| e * z).sum::<f64>() / total;
         // A value at the mean is on neither side, however the mean was rounded.
         let margin = 1e-9 * column.iter().fold(0.0, |most, z| (z - mean).abs().max(most));
         // Each side's first entry, last time, and the weight censored at that time.
-        let mut sides = [(f64::INFINITY, 0.0, 0.0); 2];
+        let mut sides = [(f64::INFINITY, 0.0f64, 0.0); 2];
         for ((row, z), weight) in rows.iter().zip(column).zip(data.weights()) {
-            if (z - mean).abs() > margin && row.entry() < row.last() {
+            // Few rows can move an edge, and asking that first spares a guess at their side.
+            let is_inside = |side: &(f64, f64, f64)| side.0 <= row.entry() && row.last() < side.1;
+            if !sides.iter().all(is_inside) && (z - mean).abs() > margin && row.entry() < row.last() {
                 let (first, last, censored) = &mut sides[usize::from(*z > mean)];
                 *first = first.min(row.entry());
                 if row.last() > *last {

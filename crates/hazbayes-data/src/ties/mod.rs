@@ -96,8 +96,8 @@ impl Ties {
 /// with an event; errors in times go with the share of the events that do. A relative standard
 /// error goes with one over the root of the events.
 fn bias(events: &[(f64, f64)], data: &Dataset) -> f64 {
-    let ties: Vec<_> = events.iter().filter(|(_, count)| *count > 1.0).collect();
-    let after = |time: f64| ties.partition_point(|tie| tie.0 <= time);
+    let (times, ties): (Vec<f64>, Vec<f64>) = events.iter().filter(|tie| tie.1 > 1.0).copied().unzip();
+    let after = |time: f64| times.partition_point(|&tie| tie <= time);
     let mut changes = vec![0.0; ties.len() + 1];
     for (row, weight) in data.observations().iter().zip(data.counts()) {
         // All who start at time 0 are at risk of an event recorded then.
@@ -107,7 +107,7 @@ fn bias(events: &[(f64, f64)], data: &Dataset) -> f64 {
     let rows = data.observations().iter().zip(data.counts());
     let total: f64 = rows.filter(|(row, _)| row.has_event()).map(|(_, count)| count).sum();
     let (mut at_risk, mut of_those_at_risk, mut of_the_events) = (0.0, 0.0, 0.0);
-    for (&&(_, count), change) in ties.iter().zip(changes) {
+    for (count, change) in ties.into_iter().zip(changes) {
         at_risk += change;
         of_those_at_risk += count * (count - 1.0) / count.max(at_risk);
         of_the_events += count * (count - 1.0) / total;

@@ -102,6 +102,7 @@ impl<'a> Patterns<'a> {
         self.data.strata()[self.examples[pattern] as usize] as usize * self.grid.intervals()
     }
 
+    #[inline]
     pub(crate) fn value(&self, pattern: usize, covariate: usize) -> f64 {
         self.standardise(
             covariate,

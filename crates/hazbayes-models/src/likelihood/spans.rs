@@ -10,6 +10,8 @@ use crate::simd::{LANES, Lanes, Vector, splat};
 
 /// Spans are taken so many levels at a time, so that their effects and slopes stay in the cache.
 const LEVELS_IN_CACHE: usize = 6000;
+/// Room for a block's weights and exposures.
+const USUAL_REST: usize = 4;
 
 /// One effect of a group term, and the place in a point of its first level.
 #[derive(Clone, Copy, Debug)]
@@ -234,21 +236,30 @@ impl Spans {
             ],
             ..Self::default()
         };
-        for alike in lanes.chunk_by(|a, b| a.kind == b.kind) {
-            for lanes in alike.chunks(LANES) {
-                spans.push_subjects(patterns, gathered, lanes);
-                spans.push_exposures(patterns, lanes, &span);
+        let alike = lanes.chunk_by(|a, b| a.kind == b.kind);
+        let blocks: Vec<&[Lane]> = alike.flat_map(|lanes| lanes.chunks(LANES)).collect();
+        spans.numbers.reserve(blocks.len() * (spans.counts.iter().sum::<usize>() + USUAL_REST));
+        let mut starts = Vec::with_capacity(blocks.len());
+        for lanes in &blocks {
+            starts.push(spans.numbers.len());
+            spans.push_subjects(patterns, gathered, lanes);
+            spans.push_exposures(patterns, lanes, &span);
+        }
+        // A column at a time, since one may fit in the cache where all do not.
+        for (place, &j) in patterns.columns.iter().enumerate().filter(|_| !blocks.is_empty()) {
+            let values: Vec<f64> = (0..patterns.len()).map(|own| patterns.value(own, j)).collect();
+            for (lanes, start) in blocks.iter().zip(&starts) {
+                spans.numbers[start + place] = Lanes::gather(lanes, |lane| values[lane.pattern]);
             }
         }
         spans.numbers.shrink_to_fit();
         spans
     }
 
+    /// Leaves the covariates zero.
     fn push_subjects(&mut self, patterns: &Patterns, gathered: Gathered, lanes: &[Lane]) {
         let numbers = &mut self.numbers;
-        for &j in &patterns.columns {
-            numbers.push(Lanes::gather(lanes, |lane| patterns.value(lane.pattern, j)));
-        }
+        numbers.resize(numbers.len() + patterns.columns.len(), Lanes::default());
         numbers.push(Lanes::gather(lanes, |lane| {
             if lane.kind.is_summed { 1.0 } else { lane.rows[0].weight }
         }));

@@ -22,6 +22,8 @@ use crate::{ModelError, Posterior};
 pub const MOST_DRAWS_USED: usize = 4000;
 /// With more subjects than this, none has much influence, and a quarter of the draws is enough.
 const MANY_SUBJECTS: f64 = 10_000.0;
+/// Among that many, ratios whose logs span less than this are not smoothed, and have a Pareto k of 0.
+const EVEN_RATIOS: f64 = 0.5;
 
 /// Criteria of one fit. Subjects, not rows, are left out.
 ///
@@ -363,6 +365,10 @@ impl<'a> Scorer<'a> {
         // Importance ratios are reciprocal likelihoods, scaled so that the largest is 1.
         update!(_ = work, value = log_likelihood => exp(-value + least));
         let log_cpo = least - dot(work, shares).ln();
+        if self.data.rows() as f64 > MANY_SUBJECTS && most - least < EVEN_RATIOS {
+            let left_out = Pointwise { weight: 1.0, log_cpo, elpd_loo: log_cpo, pareto_k: 0.0 };
+            return Score { mean, variance, log_mean, plug_in, left_out };
+        }
         smoothed.copy_from_slice(work);
         let pareto_k = pareto_smooth(&mut smoothed[..count]);
         update!(ratio = work, weight = smoothed => weight / ratio);

@@ -3,6 +3,7 @@
 use hazbayes_data::{Dataset, SurvivalEstimate};
 use serde::Serialize;
 
+use super::Obstacle;
 use super::risk_sets::{RiskSets, at_risk_after};
 
 const MOST_GROUPS: usize = 10;
@@ -44,6 +45,9 @@ pub struct Agreement {
     /// Its upper end.
     pub upper: f64,
 }
+
+/// What one time gives, or why it does not.
+pub(super) type Measures = (Result<Brier, Obstacle>, Result<Calibration, Obstacle>);
 
 /// The data as seen from `given` up to `time`.
 pub(super) struct Horizon<'a> {
@@ -93,18 +97,27 @@ impl Horizon<'_> {
         (survivors > 0.0 || survival < 1e-9).then_some(Outcomes { known, survival, log_variance })
     }
 
-    pub fn brier(&self) -> Option<Brier> {
-        let Outcomes { known, survival, .. } = self.outcomes(&self.all_rows())?;
+    pub fn measures(&self) -> Measures {
+        let (rows, beyond) = (self.all_rows(), Obstacle::BeyondFollowUp(self.time));
+        let outcomes = self.outcomes(&rows);
+        let brier = outcomes.as_ref().map(|outcomes| self.brier(outcomes));
+        let brier = brier.ok_or(if self.sets.is_some() { beyond.clone() } else { Obstacle::Brackets });
+        if self.sets.is_none() && self.has_late_entry {
+            return (brier, Err(Obstacle::BracketsWithLateEntry));
+        }
+        let overall = self.agreement(&rows, outcomes);
+        (brier, overall.map(|overall| self.calibration(rows, overall)).ok_or(beyond))
+    }
+
+    fn brier(&self, Outcomes { known, survival, .. }: &Outcomes) -> Brier {
         let error = |&(predicted, survived, weight): &(f64, bool, f64)| {
             weight * (f64::from(survived) - predicted).powi(2)
         };
         let mean = known.iter().map(error).sum();
-        Some(Brier { time: self.time, mean, without_covariates: survival * (1.0 - survival) })
+        Brier { time: self.time, mean, without_covariates: survival * (1.0 - survival) }
     }
 
-    pub fn calibration(&self) -> Option<Calibration> {
-        let rows = self.all_rows();
-        let overall = self.agreement(&rows)?;
+    fn calibration(&self, rows: Vec<usize>, overall: Agreement) -> Calibration {
         let weight = |&row: &usize| self.data.weights()[row];
         let has_failed = |row: &&usize| self.data.observations()[**row].right() <= self.time;
         let events: f64 = rows.iter().filter(has_failed).map(weight).sum();
@@ -118,8 +131,8 @@ impl Horizon<'_> {
         for row in rows {
             groups[limits.partition_point(|&limit| limit < self.predicted[row])].push(row);
         }
-        let groups = groups.iter().filter_map(|rows| self.agreement(rows)).collect();
-        Some(Calibration { time: self.time, overall, groups })
+        let groups = groups.iter().filter_map(|rows| self.agreement(rows, self.outcomes(rows))).collect();
+        Calibration { time: self.time, overall, groups }
     }
 
     fn all_rows(&self) -> Vec<usize> {
@@ -133,14 +146,14 @@ impl Horizon<'_> {
         rows.iter().copied().filter(move |row| self.has_late_entry || starts(row))
     }
 
-    fn agreement(&self, rows: &[usize]) -> Option<Agreement> {
+    fn agreement(&self, rows: &[usize], outcomes: Option<Outcomes>) -> Option<Agreement> {
         let weights = self.representatives(rows).map(|row| (row, self.data.weights()[row]));
         let total: f64 = weights.clone().map(|(_, weight)| weight).sum();
         let mut predicted = weights.map(|(row, w)| self.predicted[row] * w).sum::<f64>() / total;
         let (observed, log_variance) = match self.sets {
             None => (self.turnbull(rows)?, f64::NAN),
             Some(_) => {
-                let Outcomes { known, survival, log_variance } = self.outcomes(rows)?;
+                let Outcomes { known, survival, log_variance } = outcomes?;
                 // Late entrants are survivors, so their plain mean would be too hopeful.
                 if self.has_late_entry {
                     predicted = known.iter().map(|(predicted, _, weight)| predicted * weight).sum();

@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 use serde::Serialize;
 
+use super::ranks::Ranks;
 use super::risk_sets::RiskSets;
 use super::units::each_unit;
 use crate::cohort::Cohort;
@@ -21,7 +22,7 @@ pub struct Concordance {
     pub upper: f64,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq)]
 enum Step {
     Join,
     Leave,
@@ -68,17 +69,18 @@ pub(super) fn concordance(
     z: f64,
 ) -> Option<Concordance> {
     let (data, strata) = (cohort.data, cohort.strata());
-    let mut distinct = risks.to_vec();
-    distinct.par_sort_unstable_by(f64::total_cmp);
-    distinct.dedup();
-    let rank = |risk: &f64| distinct.partition_point(|other| other < risk).min(distinct.len() - 1);
-    let ranks: Vec<usize> = risks.par_iter().map(rank).collect();
+    let distinct = Ranks::new(risks.to_vec());
+    let rank = |&risk: &f64| distinct.up_to(risk).saturating_sub(1) as u32;
+    let ranks: Vec<u32> = risks.par_iter().map(rank).collect();
 
     let mut steps = Vec::with_capacity(3 * data.rows());
     for (row, span) in sets.spans.iter().enumerate() {
         let has_event = data.observations()[row].has_event();
         let survives_to = span.end - u32::from(has_event);
-        let step = |time: u32, step: Step| (strata[row], time, step, row as u32);
+        let step = |time: u32, step: Step| {
+            let order = u64::from(strata[row]) << 34 | u64::from(time) << 2 | step as u64;
+            (order, ranks[row], row as u32)
+        };
         if span.start < survives_to {
             steps.extend([step(span.start, Step::Join), step(survives_to, Step::Leave)]);
         }
@@ -88,10 +90,11 @@ pub(super) fn concordance(
 
     // For each row, the weight of its concordant partners and of all its partners.
     let mut partners = vec![[0.0; 2]; data.rows()];
-    let (mut surviving, mut failed) = (Ranked::new(distinct.len()), Ranked::new(distinct.len()));
+    let (mut surviving, mut failed) = (Ranked::new(distinct.count()), Ranked::new(distinct.count()));
     let (mut concordant, mut pairs) = (0.0, 0.0);
-    for (_, _, step, row) in steps {
-        let (rank, weight) = (ranks[row as usize], data.weights()[row as usize]);
+    for (order, rank, row) in steps {
+        let step = [Step::Join, Step::Leave, Step::Fail][order as usize % 4];
+        let (rank, weight) = (rank as usize, data.weights()[row as usize]);
         let [agreeing, all] = &mut partners[row as usize];
         if step == Step::Fail {
             let lower = surviving.below(rank);

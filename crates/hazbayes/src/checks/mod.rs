@@ -8,6 +8,7 @@ mod design;
 mod expected;
 mod options;
 mod plots;
+mod ranks;
 mod residuals;
 mod results;
 mod risk_sets;
@@ -132,12 +133,25 @@ impl Fit {
         (checks.level, checks.given, checks.draws) = (level, given, expectations.draws());
         checks.fitted_data = cohort.design.is_none() || self.was_fitted_to(recorded);
 
-        let (z, periods) = (2f64.sqrt() * erf_inv(level), Periods::new(cohort, &answers, &edges));
+        let (z, has_late_entry) = (2f64.sqrt() * erf_inv(level), histories.last_entry > given);
         let sets = (!is_bracketed).then(|| RiskSets::new(data));
         let risks: Vec<f64> = (0..data.rows()).map(|row| answers.risk(row)).collect();
-        let (trends, concordance) = rayon::join(
-            || periods.trends(),
+        // Greenwood's formula takes the rows to be independent and their weights to be counts.
+        let is_simple = data.clusters().is_none() && !data.has_sampling_weights();
+        let at_time = |(index, &time): (usize, &f64)| {
+            let predicted = (0..data.rows()).map(|row| answers.survival(row)[index]).collect();
+            let (sets, z) = (sets.as_ref(), if is_simple { z } else { f64::NAN });
+            let horizon = Horizon { data, sets, given, time, has_late_entry, predicted, z };
+            (!monitor.interrupted()).then(|| horizon.measures()).ok_or(Error::Interrupted)
+        };
+        let at_times = || times.par_iter().enumerate().map(at_time).collect::<Result<Vec<_>, _>>();
+        let over_periods = || {
+            let periods = Periods::new(cohort, &answers, &edges);
+            (periods.trends(), periods)
+        };
+        let (concordance, ((trends, periods), measures)) = rayon::join(
             || concordance::concordance(cohort, sets.as_ref()?, &risks, z),
+            || rayon::join(over_periods, at_times),
         );
         self.weigh_constancy(&mut checks, &trends, edges.is_empty());
         checks.concordance = concordance;
@@ -148,22 +162,11 @@ impl Fit {
             );
         }
 
-        let has_late_entry = histories.last_entry > given;
-        // Greenwood's formula takes the rows to be independent and their weights to be counts.
-        let is_simple = data.clusters().is_none() && !data.has_sampling_weights();
         if let Some(obstacle) = obstacle {
             checks.lack("brier", obstacle.clone());
             checks.lack("calibration", obstacle);
         }
-        for (index, &time) in times.iter().enumerate() {
-            if monitor.interrupted() {
-                return Err(Error::Interrupted);
-            }
-            let predicted = (0..data.rows()).map(|row| answers.survival(row)[index]).collect();
-            let z = if is_simple { z } else { f64::NAN };
-            let sets = sets.as_ref();
-            checks.add_horizon(&Horizon { data, sets, given, time, has_late_entry, predicted, z });
-        }
+        measures?.into_iter().for_each(|measures| checks.add_horizon(measures));
         checks.write_notes(self, has_late_entry, (!is_bracketed).then_some(data));
         if options.plots {
             let ends = [&[first], &edges[..], &[last]].concat();

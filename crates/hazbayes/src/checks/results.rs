@@ -6,7 +6,7 @@ use hazbayes_data::Dataset;
 use hazbayes_report::{Page, Section, Table};
 use serde::Serialize;
 
-use super::accuracy::Horizon;
+use super::accuracy::Measures;
 use super::{Brier, Calibration, Concordance, Obstacle, Residual, Unavailable};
 use crate::format::{counted, estimate, fixed, interval_name, listed, plain, printable, wrapped};
 use crate::{Fit, Plot, Results};
@@ -106,21 +106,14 @@ impl Checks {
         }
     }
 
-    pub(super) fn add_horizon(&mut self, horizon: &Horizon) {
-        let (beyond, is_bracketed) =
-            (Obstacle::BeyondFollowUp(horizon.time), horizon.sets.is_none());
-        match horizon.brier() {
-            Some(brier) => self.brier.push(brier),
-            None => {
-                self.lack("brier", if is_bracketed { Obstacle::Brackets } else { beyond.clone() })
-            }
+    pub(super) fn add_horizon(&mut self, (brier, calibration): Measures) {
+        match brier {
+            Ok(brier) => self.brier.push(brier),
+            Err(obstacle) => self.lack("brier", obstacle),
         }
-        if is_bracketed && horizon.has_late_entry {
-            return self.lack("calibration", Obstacle::BracketsWithLateEntry);
-        }
-        match horizon.calibration() {
-            Some(calibration) => self.calibration.push(calibration),
-            None => self.lack("calibration", beyond),
+        match calibration {
+            Ok(calibration) => self.calibration.push(calibration),
+            Err(obstacle) => self.lack("calibration", obstacle),
         }
     }
 

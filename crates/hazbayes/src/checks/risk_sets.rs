@@ -5,11 +5,13 @@ use std::ops::Range;
 use hazbayes_data::{Dataset, Observation};
 use rayon::prelude::*;
 
+use super::ranks::Ranks;
+
 /// The distinct event times, and each row's place among them. A grouped event counts at the end of
 /// its period.
 pub(super) struct RiskSets<'a> {
     data: &'a Dataset,
-    pub times: Vec<f64>,
+    times: Ranks,
     /// The event times at which each row is at risk. If it has an event, that is the last.
     pub spans: Vec<Range<u32>>,
 }
@@ -32,19 +34,15 @@ pub(super) fn at_risk_after(row: &Observation) -> f64 {
 impl<'a> RiskSets<'a> {
     pub fn new(data: &'a Dataset) -> Self {
         let rows = data.observations();
-        let mut times: Vec<f64> =
-            rows.iter().map(|row| row.right()).filter(|t| t.is_finite()).collect();
-        times.par_sort_unstable_by(f64::total_cmp);
-        times.dedup();
-        let after = |time: f64| times.partition_point(|&event| event <= time) as u32;
+        let times = Ranks::new(rows.iter().map(|row| row.right()).filter(|t| t.is_finite()).collect());
+        let after = |time: f64| times.up_to(time) as u32;
         let spans = rows.par_iter().map(|row| after(at_risk_after(row))..after(row.last()));
         Self { data, spans: spans.collect(), times }
     }
 
     /// The event times in `(given, time]`. Nobody is known to have survived time 0.
     pub fn between(&self, given: f64, time: f64) -> Range<usize> {
-        let start = self.times.partition_point(|&event| event <= given && given > 0.0);
-        start..self.times.partition_point(|&event| event <= time)
+        (if given > 0.0 { self.times.up_to(given) } else { 0 })..self.times.up_to(time)
     }
 
     /// The estimate from some rows, over some of the event times.
