@@ -14,7 +14,7 @@ mod _native {
     use std::ffi::OsString;
     use std::path::PathBuf;
 
-    use hazbayes::{CheckOptions, FitOptions, Output, PredictOptions, Results, Settings};
+    use hazbayes::{CheckOptions, FitOptions, Interface, Output, PredictOptions, Results, Settings};
     use pyo3::prelude::*;
 
     #[pymodule_export]
@@ -72,6 +72,15 @@ mod _native {
     /// Runs the command, and returns its exit status.
     #[pyfunction]
     fn run_command(py: Python, arguments: Vec<OsString>) -> u8 {
-        py.detach(|| hazbayes_cli::run(arguments))
+        let before = Interface::Command.adopt();
+        let status = py.detach(|| hazbayes_cli::run(arguments));
+        before.adopt();
+        status
+    }
+
+    #[pymodule_init]
+    fn init(_: &Bound<PyModule>) -> PyResult<()> {
+        Interface::Python.adopt();
+        Ok(())
     }
 }

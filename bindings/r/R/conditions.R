@@ -27,26 +27,7 @@ refuse_dots <- function(..., passing = character()) {
 # The result of a call to the library, which hands back a failure for R to signal.
 checked <- function(result) {
   if (is.list(result) && !is.null(result[["failure"]])) {
-    abort(flags_as_arguments(result$failure), bad_input = result$bad_input)
+    abort(result$failure, bad_input = result$bad_input)
   }
   result
-}
-
-# The library's remedies name options as the command spells them.
-flags_as_arguments <- function(text) {
-  spellings <- c(
-    "--drop-invalid" = "drop_invalid = TRUE",
-    "--no-event ([0-9.]+)" = "no_event = \\1",
-    "--no-event none" = "no_event = \"none\"",
-    "--ignore-case (.+) to make" = "ignore_case = \"\\1\" to make",
-    "--(no|ignore)-(event|case)" = "`\\1_\\2`",
-    "--reference" = "`reference`",
-    "name it with --missing" = "make it NA",
-    "--subset '([^']+)'" = "subset = \\1",
-    "--subset" = "`subset`",
-    "pass --dates [dmy]{3} to read it as" = "use as.Date() with a format to read it as",
-    ", or --dates [dmy]{3} to read it as" = " or"
-  )
-  for (flag in names(spellings)) text <- gsub(flag, spellings[[flag]], text)
-  text
 }

@@ -58,7 +58,10 @@ ROUTINES(DEFINE)
 #define REGISTER(name, count) {#name, (DL_FUNC)&name, count},
 static const R_CallMethodDef routines[] = {ROUTINES(REGISTER){NULL, NULL, 0}};
 
+void hazbayes_adopt_r(void);
+
 void R_init_hazbayes(DllInfo *dll) {
+  hazbayes_adopt_r();
   R_registerRoutines(dll, NULL, routines, NULL, NULL);
   R_useDynamicSymbols(dll, FALSE);
 }

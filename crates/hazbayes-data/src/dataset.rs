@@ -295,11 +295,10 @@ pub(crate) fn count_labels(rows: usize, labels: &[u32]) -> Result<usize, Dataset
 }
 
 pub(crate) fn two_values(column: &[f64]) -> Option<[f64; 2]> {
-        let first = *column.first()?;
-        let other = *column.iter().find(|&&z| z != first)?;
-        column
-            .iter()
-            .all(|&z| (z == first) | (z == other))
-            .then(|| [first.min(other), first.max(other)])
+    let first = *column.first()?;
+    let other = *column.iter().find(|&&z| z != first)?;
+    column
+        .iter()
+        .all(|&z| (z == first) | (z == other))
+        .then(|| [first.min(other), first.max(other)])
 }
-

@@ -49,6 +49,7 @@ mod formula;
 mod grid;
 mod grouping;
 mod limits;
+mod mention;
 mod observation;
 mod prepare;
 mod products;
@@ -74,6 +75,7 @@ pub use limits::{
     MAX_COLUMNS, MAX_DESIGN_CELLS, MAX_DESIGN_COLUMNS, MAX_EFFECTS_OF_A_LEVEL, MAX_FORMULA_DEPTH,
     MAX_GROUP_EFFECTS, MAX_LEVELS, MAX_ROWS, MAX_STRATA, MAX_UNPACKED_BYTES,
 };
+pub use mention::{Interface, Mention};
 pub use observation::{Censoring, Observation, ObservationError};
 pub use prepare::{
     Account, Adjustment, Dropped, MAX_STATES, NoEvent, PrepareOptions, Prepared, Reading, START,

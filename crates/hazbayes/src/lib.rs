@@ -74,8 +74,8 @@ pub use fit::{Fit, fit};
 pub use hazbayes_data::ReadOptions;
 pub use hazbayes_data::{
     Account, Adjustment, Coding, Column, Dataset, Effect, Example, Expression, Formula, Grid,
-    GroupCoding, InputError, PrepareOptions, Prepared, Rounded, Rounding, SubjectEffect, Table,
-    Ties, example, examples, prepare, quote_name,
+    GroupCoding, InputError, Interface, PrepareOptions, Prepared, Rounded, Rounding, SubjectEffect,
+    Table, Ties, example, examples, prepare, quote_name,
 };
 pub use hazbayes_mcmc::{Monitor, Progress, Summary};
 pub use hazbayes_models::{

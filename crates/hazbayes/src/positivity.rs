@@ -12,6 +12,7 @@ use nalgebra::{DMatrix, DVector};
 use serde::{Deserialize, Serialize};
 
 use crate::format::estimate;
+use hazbayes_data::Mention;
 
 /// A step counts past this many of its own standard errors, which are larger than the posterior's.
 const LEAST_STEP: f64 = 2.5;
@@ -34,10 +35,11 @@ impl Constrained {
         Some(format!(
             "The positivity constraint, not the data, sets `{name}`: it is {} here, and about {} \
              (SE {}) if some subjects' hazards may be negative. The model does not fit them; try \
-             a smaller `gamma`, or `gamma` set to estimate (--gamma estimate).",
+             a smaller `gamma`, or {option}.",
             estimate(posterior.coefficient_summary(self.covariate, 0).mean),
             estimate(self.free),
-            estimate(self.error)
+            estimate(self.error),
+            option = Mention::Text("gamma", "estimate")
         ))
     }
 }

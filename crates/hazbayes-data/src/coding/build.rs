@@ -7,6 +7,7 @@ use super::special::read_labels;
 use super::{Coding, Design, DesignColumn, Input, Part, Recipe, Source, SourceKind, Variable};
 use crate::error::{listed, quoted};
 use crate::formula::{Atom, Term, Terms, Wrapper, distinct};
+use crate::mention::Mention;
 use crate::table::{CaseRule, Cells, Levels, NO_LEVEL, Values, find_level};
 use crate::{
     Dataset, Expression, InputError, LevelMerge, MAX_DESIGN_COLUMNS, MAX_LEVELS, PrepareOptions,
@@ -208,8 +209,9 @@ impl<'a> Variables<'a> {
             .collect();
         if factors.is_empty() {
             return Err(self.table.error(format!(
-                "--reference names `{column}`, which is not a factor in the formula. \
-                 For a column of numbers, write factor() around it"
+                "{option} names `{column}`, which is not a factor in the formula. \
+                 For a column of numbers, write factor() around it",
+                option = Mention::Name("reference")
             )));
         }
         for variable in factors {

@@ -99,4 +99,3 @@ fn select(mut pairs: &mut [(f64, f64)], mut target: f64) -> f64 {
     }
     pairs[0].0
 }
-

@@ -24,7 +24,8 @@ pub(super) fn covariate_breaks(data: &Dataset) -> Vec<f64> {
         for ((row, z), weight) in rows.iter().zip(column).zip(data.weights()) {
             // Few rows can move an edge, and asking that first spares a guess at their side.
             let is_inside = |side: &(f64, f64, f64)| side.0 <= row.entry() && row.last() < side.1;
-            if !sides.iter().all(is_inside) && (z - mean).abs() > margin && row.entry() < row.last() {
+            if !sides.iter().all(is_inside) && (z - mean).abs() > margin && row.entry() < row.last()
+            {
                 let (first, last, censored) = &mut sides[usize::from(*z > mean)];
                 *first = first.min(row.entry());
                 if row.last() > *last {

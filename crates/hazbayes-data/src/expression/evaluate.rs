@@ -4,6 +4,7 @@ use super::{Expression, Type, Value, columns_in};
 use crate::coding::Input;
 use crate::error::{listed, quoted};
 use crate::formula::syntax::{Kind, Syntax};
+use crate::mention::Mention;
 use crate::table::{CaseRule, code_value, parse_date};
 use crate::{Column, InputError, LevelMerge, PrepareOptions, Reading, Table};
 
@@ -107,9 +108,10 @@ impl<'a> Evaluator<'a> {
         let cells = columns.iter().map(cell).collect::<Result<Vec<_>, InputError>>()?;
         Err(self.table.error(format!(
             "`{expression}` is not a number in {} (first: {}). Correct them, or leave them out \
-             with --subset",
+             with {option}",
             self.table.locate(&rows),
-            listed(cells)
+            listed(cells),
+            option = Mention::Name("subset")
         )))
     }
 

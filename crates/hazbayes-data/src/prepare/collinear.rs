@@ -6,6 +6,7 @@
 use nalgebra::DMatrix;
 
 use crate::error::listed;
+use crate::mention::Mention;
 use crate::{Coding, Dataset, Design, PrepareOptions, Reading, centred_products};
 
 /// A column is collinear when earlier ones leave less than this share of its variance.
@@ -78,9 +79,10 @@ fn refusal(design: &Design, names: &[String], column: usize, partners: &[usize])
     if column + 1 >= values.len() && !partners.is_empty() {
         format!(
             "{} coefficients cannot be told apart in {} rows. Remove some, or shrink them with \
-             --coef-prior 'horseshoe(N)', where about N are expected to matter",
+             {option}, where about N are expected to matter",
             names.len(),
-            values.len()
+            values.len(),
+            option = Mention::Text("coef-prior", "horseshoe(N)")
         )
     } else if !partners.is_empty() {
         let partners = listed(partners.iter().map(|&partner| format!("`{}`", names[partner])));

@@ -2,6 +2,7 @@
 
 use crate::error::{listed, quoted};
 use crate::formula::Response;
+use crate::mention::MISSING;
 use crate::table::{CaseRule, Cells, Levels, code_value, label_of, parse_any_number};
 use crate::{Expression, InputError, Observation, Reading, Table, quote_name};
 
@@ -38,7 +39,7 @@ pub(super) fn read(table: &Table, event: &Expression) -> Result<Vec<Option<bool>
     let advice = if values.len() > MOST_EVENT_CODES {
         "If the column holds the right ends of intervals, add type=\"interval2\" to Surv()".into()
     } else if values[odd].is_none() && values.iter().any(Option::is_some) {
-        "Correct the cell, or name it with --missing if it stands for no value".into()
+        format!("Correct the cell, or {MISSING} if it stands for no value")
     } else {
         let mut literals: Vec<String> = (levels.labels.iter())
             .map(|label| parse_any_number(label).map_or(quoted(label), |x| x.to_string()))

@@ -1,6 +1,7 @@
 //! Refusing data in which the rows that would be dropped hold most of one outcome.
 
 use super::times::{Fault, Times};
+use crate::mention::Mention;
 use crate::{InputError, Table, quote_name};
 
 /// Fewer rows than this are dropped with only the usual note.
@@ -64,8 +65,9 @@ pub(super) fn check(
         let status = spelt(table, name);
         return Err(table.error(format!(
             "`{name}` marks only events, and is missing in {}. If those are censored, write \
-             coalesce({status}, 0) in Surv(); to leave them out, pass --subset '!is.na({status})'",
-            table.locate(rows)
+             coalesce({status}, 0) in Surv(); to leave them out, pass {option}",
+            table.locate(rows),
+            option = known(table, name)
         )));
     }
 
@@ -74,16 +76,20 @@ pub(super) fn check(
         let Some((fault, _)) = worst.filter(|_| tally.is_drained(other)) else { continue };
         let remedy = match fault {
             Fault::Missing(name) if times.is_time(name) => format!(
-                "If another column has their times, write coalesce({0}, OTHER) in Surv(). To leave \
-                 them out all the same, pass --subset '!is.na({0})'",
-                spelt(table, name)
+                "If another column has their times, write coalesce({}, OTHER) in Surv(). To leave \
+                 them out all the same, pass {option}",
+                spelt(table, name),
+                option = known(table, name)
             ),
             Fault::Missing(name) => format!(
                 "Remove it from the model if the outcome decides whether it is known. To leave \
-                 them out all the same, pass --subset '!is.na({})'",
-                spelt(table, name)
+                 them out all the same, pass {option}",
+                option = known(table, name)
             ),
-            _ => "Correct them, or leave them out with --subset".to_owned(),
+            _ => format!(
+                "Correct them, or leave them out with {option}",
+                option = Mention::Name("subset")
+            ),
         };
         let [these, those] = if event { ["with", "without"] } else { ["without", "with"] };
         return Err(table.error(format!(
@@ -101,4 +107,9 @@ pub(super) fn check(
 /// A column or a computed expression, as a formula would spell it.
 fn spelt(table: &Table, name: &str) -> String {
     if table.is_computed(name) { name.to_owned() } else { quote_name(name) }
+}
+
+/// The option that keeps the rows in which a column is known.
+fn known(table: &Table, name: &str) -> String {
+    Mention::Subset(&format!("!is.na({})", spelt(table, name))).to_string()
 }

@@ -26,6 +26,7 @@ use times::Times;
 
 use crate::coding::Variables;
 use crate::expression::Evaluator;
+use crate::mention::Mention;
 use crate::table::Cells;
 use crate::{Coding, Dataset, Effect, Formula, InputError, LevelMerge, Table};
 
@@ -64,9 +65,10 @@ pub fn prepare(
         table.column(column)?;
     }
     if let Some(name) = options.ignore_case.iter().find(|name| !columns.contains(&name.as_str())) {
-        return Err(
-            table.error(format!("--ignore-case names `{name}`, which is not in the formula"))
-        );
+        return Err(table.error(format!(
+            "{option} names `{name}`, which is not in the formula",
+            option = Mention::Name("ignore-case")
+        )));
     }
     let mut choosing = Evaluator::new(table, options);
     let chosen = options.subset.as_ref().map(|test| Subset::choose(table, test, &mut choosing));

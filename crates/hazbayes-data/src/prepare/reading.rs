@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{listed, quoted};
+use crate::mention::{MISSING, Mention};
 
 /// How something in the data was read. It displays as a sentence.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -117,25 +118,27 @@ impl fmt::Display for Reading {
             ),
             Self::DoubtfulLevels { name, levels } => write!(
                 f,
-                "In `{name}`, kept {} among the levels. If that stands for no value, name it with --missing.",
+                "In `{name}`, kept {} among the levels. If that stands for no value, {MISSING}.",
                 counted(levels)
             ),
             Self::LabelledNumbers { name, labels } => write!(
                 f,
-                "`{name}` is fitted as numbers, with {}. If that stands for no value, name it with --missing.",
+                "`{name}` is fitted as numbers, with {}. If that stands for no value, {MISSING}.",
                 listed(labels.iter().map(|(code, label)| format!("{code} for {}", quoted(label))))
             ),
             Self::SortedLevels { name } => write!(
                 f,
                 "Parquet keeps no order for the numbered categories of `{name}`, so they are in \
-                 increasing order. To choose the first, pass --reference."
+                 increasing order. To choose the first, pass {option}.",
+                option = Mention::Name("reference")
             ),
             Self::RepeatedEvents { id, subjects, effect: true } => write!(
                 f,
                 "There are several events in {subjects} of the subjects, so a subject effect was \
                  added. It is (1 | {id}), but keeps no ids; write that to predict for known \
                  subjects, or cluster({id}) for population-average effects. \
-                 `--subject-effect none` leaves it out."
+                 {option} leaves it out.",
+                option = Mention::Text("subject-effect", "none")
             ),
             Self::RepeatedEvents { subjects, effect: false, .. } => write!(
                 f,

@@ -4,6 +4,7 @@ use super::times::{Fault, Times};
 use super::{Dropped, PrepareOptions, losses};
 use crate::coding::Variables;
 use crate::error::listed;
+use crate::mention::Mention;
 use crate::table::{Levels, NO_LEVEL};
 use crate::{InputError, Observation, Table};
 
@@ -90,9 +91,12 @@ fn read_weights(table: &Table, name: &str) -> Result<Vec<f64>, InputError> {
     match weights.iter().position(|weight| !weight.is_nan() && !is_count(weight)) {
         None => Ok(weights),
         Some(row) => {
-            let problem = "is not a count. A weight says how many identical rows this one stands \
+            let problem = format!(
+                "is not a count. A weight says how many identical rows this one stands \
                            for, so it is a whole number. For survey or inverse-probability \
-                           weights, use --sampling-weights";
+                           weights, use {option}",
+                option = Mention::Name("sampling-weights")
+            );
             Err(table.cell_error(name, row, problem))
         }
     }
@@ -130,11 +134,15 @@ fn refuse_invalid(
     // Dropping rows that carry such a code would drop every survivor.
     let advice = match code {
         Some(code) => format!(
-            "If a right end of {code} means \"no event\", pass --no-event {code}. Otherwise correct"
+            "If a right end of {code} means \"no event\", pass {option}. Otherwise correct",
+            option = Mention::Number("no-event", code)
         ),
         None => "Correct".to_owned(),
     };
-    Err(table.error(format!("{problems}. {advice} them, or pass --drop-invalid to drop such rows")))
+    Err(table.error(format!(
+        "{problems}. {advice} them, or pass {option} to drop such rows",
+        option = Mention::Flag("drop-invalid")
+    )))
 }
 
 fn account(table: &Table, fault: Fault, rows: &[usize]) -> Dropped {

@@ -5,6 +5,7 @@ use std::fmt;
 use super::{NoEvent, PrepareOptions, event};
 use crate::error::listed;
 use crate::formula::Response;
+use crate::mention::Mention;
 use crate::{Expression, InputError, Observation, ObservationError, Table, round_off};
 
 /// Why a row is not used.
@@ -51,7 +52,10 @@ impl<'a> Times<'a> {
         let (mut entry, mut time) = (entry.as_ref().map(named).transpose()?, named(time)?);
         let mut outcome = match response {
             Response::Followed { .. } if matches!(options.no_event, NoEvent::Code(_)) => {
-                return Err(table.error("--no-event applies only with type=\"interval2\""));
+                return Err(table.error(format!(
+                    "{option} applies only with type=\"interval2\"",
+                    option = Mention::Name("no-event")
+                )));
             }
             Response::Followed { event, .. } => {
                 Outcome::Events(event.name(), event::read(table, event)?)
@@ -153,8 +157,10 @@ fn right_ends(
     }
     let problem = format!(
         "is the right end of {} rows, and no other time is above {others}. Does it mean \
-         \"no event\"? If so, pass --no-event {last}; if it is a real time, pass --no-event none",
-        rows.len()
+         \"no event\"? If so, pass {option}; if it is a real time, pass {none}",
+        rows.len(),
+        none = Mention::Text("no-event", "none"),
+        option = Mention::Number("no-event", last)
     );
     Err(table.cell_error(name, rows[0], problem))
 }

@@ -6,6 +6,7 @@ use chrono::{DateTime, FixedOffset, Month, NaiveDate, NaiveTime, Timelike};
 
 use super::{Cells, Table, Text};
 use crate::InputError;
+use crate::mention::{MISSING, ambiguous};
 
 pub(crate) const SECONDS_PER_DAY: f64 = 86_400.0;
 /// A duration of the right size reads as a date one time in 27, so this many do not by chance.
@@ -162,7 +163,7 @@ impl Table {
         match days.iter().position(|&date| date.is_finite() && is_placeholder(date)) {
             None => Ok(days),
             Some(row) => {
-                let problem = "seems to stand for no date. If so, name it with --missing";
+                let problem = format!("seems to stand for no date. If so, {MISSING}");
                 Err(self.cell_error(name, row, problem))
             }
         }
@@ -192,8 +193,10 @@ impl Table {
             }
         }
         let Some((_, days)) = readings.first() else {
-            let problem = "is not a date like those before it, or its century is unclear. Write \
-                           dates as 2020-01-31, or name it with --missing if it stands for no value";
+            let problem = format!(
+                "is not a date like those before it, or its century is unclear. Write \
+                           dates as 2020-01-31, or {MISSING} if it stands for no value"
+            );
             return Err(self.cell_error(name, fault, problem));
         };
         let differs =
@@ -201,10 +204,8 @@ impl Table {
         let Some(row) = (0..days.len()).filter(|&row| !days[row].is_nan()).find(differs) else {
             return Ok(readings.swap_remove(0).1);
         };
-        let choices = readings.iter().map(|(order, days)| {
-            format!("--dates {} to read it as {}", order.name(), spell_date(days[row]))
-        });
-        let problem = format!("is ambiguous: pass {}", choices.collect::<Vec<_>>().join(", or "));
+        let choices = readings.iter().map(|(order, days)| (order.name(), spell_date(days[row])));
+        let problem = ambiguous("dates", "it", choices);
         Err(self.cell_error(name, row, problem))
     }
 }

@@ -8,6 +8,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::{Cells, Column, Table, Text, label_of, spell_date};
 use crate::error::{listed, quoted};
+use crate::mention::Mention;
 use crate::{InputError, quote_name};
 
 /// The code of a missing cell.
@@ -255,9 +256,10 @@ impl Table {
                 let others = group.iter().filter(|&&other| other != group[1]);
                 let problem = format!(
                     "differs only in case or form from {}. Write factor({}) to keep them apart, \
-                     or pass --ignore-case {name} to make them one level",
+                     or pass {option} to make them one level",
                     listed(others.map(|&other| quoted(&labels[other]))),
                     quote_name(name),
+                    option = Mention::Text("ignore-case", name)
                 );
                 return Err(self.cell_error(name, levels.first_row(group[1]), problem));
             }

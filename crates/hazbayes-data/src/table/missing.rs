@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::{Cells, Column, Levels, Table, parse_any_number};
+use crate::mention::MISSING;
 use crate::{InputError, Reading, quote_name};
 
 /// A repeated value is taken for a code only from this many rows.
@@ -83,7 +84,7 @@ impl Table {
         let is_marker = |label: &String| doubt(label, has_plus) == Some(Doubt::Strong);
         let Some(level) = levels.labels.iter().position(is_marker) else { return Ok(()) };
         let problem = format!(
-            "may stand for no value. If so, name it with --missing; if it is a category, write \
+            "may stand for no value. If so, {MISSING}; if it is a category, write \
              factor({})",
             quote_name(name)
         );
@@ -108,7 +109,7 @@ impl Table {
             {
                 let problem = format!(
                     "may stand for no value: the other values lie between {low} and {high}. If so, \
-                     name it with --missing; if it is real, write I({})",
+                     {MISSING}; if it is real, write I({})",
                     quote_name(name)
                 );
                 return Err(self.cell_error(name, row, problem));

@@ -4,6 +4,7 @@ use super::cell::{DecimalMark, looks_like_date, parse_any_number};
 use super::dates::packed_dates;
 use super::{Cells, Table, Text};
 use crate::InputError;
+use crate::mention::{MISSING, ambiguous};
 
 const DATE_ADVICE: &str = "Subtract the start date in the formula, as in Surv(end - start, event)";
 /// Among fewer times, one may be the sum of the rest by chance.
@@ -78,11 +79,8 @@ impl Table {
             ([true, false], [point, false]) if point || !self.points_may_group => Ok(Some(numbers)),
             ([false, true], [false, true]) => Ok(Some(with_commas)),
             _ => {
-                let (point, comma) = (numbers[row], with_commas[row]);
-                let problem = format!(
-                    "is ambiguous: pass --decimal point to read {cell} as {point}, \
-                     or --decimal comma to read it as {comma}"
-                );
+                let choices = [("point", numbers[row]), ("comma", with_commas[row])];
+                let problem = ambiguous("decimal", cell, choices.into_iter());
                 Err(self.cell_error(name, row, problem))
             }
         }
@@ -112,8 +110,7 @@ impl Table {
             let symbol = mark.symbol();
             format!("is not a number when `{symbol}` is the decimal mark. Use one mark throughout")
         } else {
-            "is not a number. Correct the cell, or name it with --missing if it stands for no value"
-                .to_owned()
+            format!("is not a number. Correct the cell, or {MISSING} if it stands for no value")
         };
         self.cell_error(name, row, problem)
     }

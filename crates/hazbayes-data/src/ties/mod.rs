@@ -96,7 +96,8 @@ impl Ties {
 /// with an event; errors in times go with the share of the events that do. A relative standard
 /// error goes with one over the root of the events.
 fn bias(events: &[(f64, f64)], data: &Dataset) -> f64 {
-    let (times, ties): (Vec<f64>, Vec<f64>) = events.iter().filter(|tie| tie.1 > 1.0).copied().unzip();
+    let (times, ties): (Vec<f64>, Vec<f64>) =
+        events.iter().filter(|tie| tie.1 > 1.0).copied().unzip();
     let after = |time: f64| times.partition_point(|&tie| tie <= time);
     let mut changes = vec![0.0; ties.len() + 1];
     for (row, weight) in data.observations().iter().zip(data.counts()) {

@@ -101,7 +101,8 @@ impl Horizon<'_> {
         let (rows, beyond) = (self.all_rows(), Obstacle::BeyondFollowUp(self.time));
         let outcomes = self.outcomes(&rows);
         let brier = outcomes.as_ref().map(|outcomes| self.brier(outcomes));
-        let brier = brier.ok_or(if self.sets.is_some() { beyond.clone() } else { Obstacle::Brackets });
+        let brier =
+            brier.ok_or(if self.sets.is_some() { beyond.clone() } else { Obstacle::Brackets });
         if self.sets.is_none() && self.has_late_entry {
             return (brier, Err(Obstacle::BracketsWithLateEntry));
         }
@@ -131,7 +132,8 @@ impl Horizon<'_> {
         for row in rows {
             groups[limits.partition_point(|&limit| limit < self.predicted[row])].push(row);
         }
-        let groups = groups.iter().filter_map(|rows| self.agreement(rows, self.outcomes(rows))).collect();
+        let groups =
+            groups.iter().filter_map(|rows| self.agreement(rows, self.outcomes(rows))).collect();
         Calibration { time: self.time, overall, groups }
     }
 

@@ -90,7 +90,8 @@ pub(super) fn concordance(
 
     // For each row, the weight of its concordant partners and of all its partners.
     let mut partners = vec![[0.0; 2]; data.rows()];
-    let (mut surviving, mut failed) = (Ranked::new(distinct.count()), Ranked::new(distinct.count()));
+    let (mut surviving, mut failed) =
+        (Ranked::new(distinct.count()), Ranked::new(distinct.count()));
     let (mut concordant, mut pairs) = (0.0, 0.0);
     for (order, rank, row) in steps {
         let step = [Step::Join, Step::Leave, Step::Fail][order as usize % 4];

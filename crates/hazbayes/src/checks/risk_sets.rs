@@ -34,7 +34,8 @@ pub(super) fn at_risk_after(row: &Observation) -> f64 {
 impl<'a> RiskSets<'a> {
     pub fn new(data: &'a Dataset) -> Self {
         let rows = data.observations();
-        let times = Ranks::new(rows.iter().map(|row| row.right()).filter(|t| t.is_finite()).collect());
+        let times =
+            Ranks::new(rows.iter().map(|row| row.right()).filter(|t| t.is_finite()).collect());
         let after = |time: f64| times.up_to(time) as u32;
         let spans = rows.par_iter().map(|row| after(at_risk_after(row))..after(row.last()));
         Self { data, spans: spans.collect(), times }

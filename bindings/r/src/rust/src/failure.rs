@@ -63,3 +63,9 @@ fn rehearse_panic() -> savvy::Result<Sexp> {
         Ok(savvy::NullSexp.into())
     })
 }
+
+/// Makes messages name options as R's arguments. It is called when the package is loaded.
+#[unsafe(no_mangle)]
+extern "C" fn hazbayes_adopt_r() {
+    hazbayes::Interface::R.adopt();
+}

@@ -2,6 +2,7 @@
 
 use crate::error::{listed, quoted};
 use crate::formula::Response;
+use crate::mention::Mention;
 use crate::table::{Cells, Levels, code_value, find_level};
 use crate::{Formula, InputError, LevelMerge, PrepareOptions, Table};
 
@@ -96,10 +97,12 @@ fn named(
         return Ok(found);
     }
     Err(table.error(format!(
-        "--censored is {}, but `{column}` never is; its values are {}. \
-         If every row has an event, pass --censored none",
+        "{option} is {}, but `{column}` never is; its values are {}. \
+         If every row has an event, pass {none}",
         quoted(value),
-        values(&levels.labels)
+        values(&levels.labels),
+        none = Mention::Text("censored", "none"),
+        option = Mention::Name("censored")
     )))
 }
 
@@ -122,12 +125,14 @@ fn by_default(
         None if labels.iter().all(|label| code_value(label).is_some()) => return Ok(None),
         _ => {}
     }
-    let example = likely
-        .map_or(String::new(), |level| format!(", as in --censored {}", quoted(&labels[level])));
+    let example = likely.map_or(String::new(), |level| {
+        format!(", as in {option}", option = Mention::Text("censored", &labels[level]))
+    });
     Err(table.error(format!(
         "`{column}` holds {}. Say which value means no event{example}. \
-         If every row has an event, pass --censored none",
-        values(labels)
+         If every row has an event, pass {none}",
+        values(labels),
+        none = Mention::Text("censored", "none")
     )))
 }
 

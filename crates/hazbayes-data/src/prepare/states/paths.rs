@@ -3,6 +3,7 @@
 use super::causes::{Causes, MAX_STATES, find, refuse_many, values};
 use super::{START, Stay};
 use crate::error::quoted;
+use crate::mention::Mention;
 use crate::table::Levels;
 use crate::{InputError, Observation, PrepareOptions, Prepared, Table};
 
@@ -101,10 +102,11 @@ impl Rows<'_> {
             (Some(None), true) => {
                 "means no event, but the row has a right end. Correct one of them"
             }
-            (Some(Some(_)), false) => {
+            (Some(Some(_)), false) => &format!(
                 "is a kind of event, but the row has no right end. Correct one of them, or if \
-                 this value means no event, name it with --censored"
-            }
+                 this value means no event, name it with {option}",
+                option = Mention::Name("censored")
+            ),
         };
         Err(self.table.cell_error(causes.column, place, problem))
     }
@@ -143,8 +145,11 @@ impl Rows<'_> {
                 && kept.binary_search(row).is_err()
         };
         (0..ids.len()).find(is_lost).map_or(Ok(()), |row| {
-            let problem = "ends a row that cannot be used, so there is a gap in its subject's \
-                           states. Correct the row's times, or give each row's state with --from";
+            let problem = format!(
+                "ends a row that cannot be used, so there is a gap in its subject's \
+                           states. Correct the row's times, or give each row's state with {option}",
+                option = Mention::Name("from")
+            );
             Err(self.table.cell_error(causes.column, row, problem))
         })
     }
@@ -154,7 +159,8 @@ impl Rows<'_> {
         let (end, start) = (self.seen(earlier).last(), self.seen(later).entry());
         let left_in = self.to[earlier].and_then(|to| to.or(self.from[earlier]));
         let is_given = self.options.from.is_some();
-        let remedy = "or give each row's state with --from";
+        let remedy =
+            format!("or give each row's state with {option}", option = Mention::Name("from"));
         let problem = match (left_in, self.from[later]) {
             _ if self.seen(earlier).is_bracketed() => {
                 "an event between visits must end the subject's follow-up, since the time in the \
@@ -223,11 +229,15 @@ impl Rows<'_> {
         let Some((row, state)) = (0..self.to.len()).find_map(stray) else { return Ok(()) };
         let [ending, going_on] = counts[state];
         let why = match named {
-            Some(_) => "--absorbing says that nobody leaves. Correct the row".into(),
+            Some(_) => format!(
+                "{option} says that nobody leaves. Correct the row",
+                option = Mention::Name("absorbing")
+            ),
             None => format!(
                 "{ending} of the {} paths that enter it end. Correct the row or, if that state \
-                 can be left, list the states that cannot with --absorbing",
-                ending + going_on
+                 can be left, list the states that cannot with {option}",
+                ending + going_on,
+                option = Mention::Name("absorbing")
             ),
         };
         let state = self.name(state);
@@ -238,7 +248,10 @@ impl Rows<'_> {
         let state = |name: &String| {
             find(&self.states, name).ok_or_else(|| {
                 let (name, all) = (quoted(name), values(&self.states.labels));
-                self.table.error(format!("--absorbing names {name}, but the states are {all}"))
+                self.table.error(format!(
+                    "{option} names {name}, but the states are {all}",
+                    option = Mention::Name("absorbing")
+                ))
             })
         };
         names.iter().filter(|name| *name != "none").map(state).collect()
