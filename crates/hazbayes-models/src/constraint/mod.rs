@@ -24,6 +24,8 @@ use crate::shift_log_hazard;
 
 const GAMMA_WIDTH: f64 = 0.2;
 const FIRST_GAMMA: f64 = 0.3;
+/// A generous guess at a coefficient's posterior SD, times the root of the events.
+const USUAL_SD: f64 = 1.3;
 
 /// The parameters at the last point, and what the chain rule needs to go back.
 #[derive(Clone, Debug)]
@@ -56,9 +58,13 @@ impl<'a> Transform<'a> {
         }
     }
 
-    /// Whether the coefficients were shrunk at the last point.
-    pub(crate) fn is_shrunk(&self) -> bool {
-        self.shrunk.is_some()
+    /// Makes the constraint cheaper to test for draws about the last point.
+    pub(crate) fn expect(&mut self) {
+        let (Problem { region, events, terms, .. }, effects) = (self.problem, &self.state.effects);
+        if terms.curves.is_empty() && region.blocks() > 0 {
+            let distance = USUAL_SD * ((effects.covariates as f64).sqrt() + 3.0) / events.sqrt();
+            region.expect(effects, distance, &mut self.lowest);
+        }
     }
 
     /// A possible point, if the bounds leave any near zero coefficients.

@@ -1,6 +1,7 @@
 //! The subjects whose hazard must be positive in each cell.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use fearless_simd::prelude::*;
 
@@ -15,6 +16,8 @@ pub(super) struct Group {
     /// The first cell of their stratum.
     origin: usize,
     pub(super) blocks: Range<usize>,
+    /// Its place among the groups of the whole region.
+    place: usize,
 }
 
 #[derive(Debug)]
@@ -34,6 +37,15 @@ pub(super) struct Lowest {
     effects: Effects,
     pub(super) values: Vec<f64>,
     groups: Vec<usize>,
+    nearby: Option<Arc<Nearby>>,
+}
+
+/// The only subjects who can be lowest while effects stay within `distance` of `centre`.
+#[derive(Debug)]
+struct Nearby {
+    region: Region,
+    centre: Effects,
+    distance: f64,
 }
 
 impl Region {
@@ -89,7 +101,8 @@ impl Region {
             let (start, end, pattern) = members[0];
             let (cells, origin) =
                 (start as usize..end as usize, patterns.first_cell(pattern as usize));
-            region.groups.push(Group { cells, origin, blocks: first_block..blocks });
+            let place = region.groups.len();
+            region.groups.push(Group { cells, origin, blocks: first_block..blocks, place });
         }
         region
     }
@@ -104,10 +117,35 @@ impl Region {
     }
 
     pub(super) fn lowest(&self, cells: usize, effects: &Effects) -> Lowest {
-        let mut lowest =
-            Lowest { effects: effects.clone(), values: vec![0.0; cells], groups: vec![0; cells] };
+        let (values, groups) = (vec![0.0; cells], vec![0; cells]);
+        let mut lowest = Lowest { effects: effects.clone(), values, groups, nearby: None };
         self.measure(effects, &mut lowest);
         lowest
+    }
+
+    /// Makes measuring cheaper within `distance` of some constant effects.
+    pub(super) fn expect(&self, centre: &Effects, distance: f64, lowest: &mut Lowest) {
+        self.measure(centre, lowest);
+        let (mut groups, mut points, mut blocks) = (Vec::new(), Vec::new(), 0);
+        for group in &self.groups {
+            let highest = lowest.values[group.cells.clone()].iter().fold(f64::MIN, |a, &b| a.max(b));
+            let limit = highest + 2.0 * distance * self.radius * (1.0 + 1e-9);
+            let is_near = |&(block, lane): &(usize, usize)| {
+                let terms = self.block(block).iter().zip(centre.of(0));
+                terms.map(|(z, b)| z.0[lane] * b).sum::<f64>() <= limit
+            };
+            let subjects = group.blocks.clone().flat_map(|block| (0..LANES).map(move |i| (block, i)));
+            let (near, first) = (subjects.filter(is_near).collect::<Vec<_>>(), blocks);
+            for subjects in near.chunks(LANES) {
+                let value = |j: usize, (block, lane): (usize, usize)| self.block(block)[j].0[lane];
+                let column = |j| Lanes(std::array::from_fn(|i| value(j, subjects[i % subjects.len()])));
+                points.extend((0..self.covariates).map(column));
+                blocks += 1;
+            }
+            groups.extend((first < blocks).then(|| Group { blocks: first..blocks, ..group.clone() }));
+        }
+        let region = Self { groups, points, ..*self };
+        lowest.nearby = Some(Arc::new(Nearby { region, centre: centre.clone(), distance }));
     }
 
     /// The most by which a lowest predictor under `effects` can fall short of those measured. Far
@@ -118,8 +156,15 @@ impl Region {
     }
 
     pub(super) fn measure(&self, effects: &Effects, lowest: &mut Lowest) {
-        lowest.effects.copy_from(effects);
-        lowest.values.fill(f64::INFINITY);
+        let Lowest { effects: measured, values, groups, nearby } = lowest;
+        let nearby = nearby.as_ref().filter(|own| effects.distance(&own.centre) <= own.distance);
+        measured.copy_from(effects);
+        nearby.map_or(self, |own| &own.region).scan(effects, values, groups);
+    }
+
+    /// Writes each cell's lowest predictor, and the place of the group that holds it.
+    fn scan(&self, effects: &Effects, values: &mut [f64], places: &mut [usize]) {
+        values.fill(f64::INFINITY);
         vectorised!(simd => {
             for segment in 0..effects.segments {
                 let (coefficients, intervals) = (effects.of(segment), effects.intervals_of(segment));
@@ -135,10 +180,10 @@ impl Region {
                             least = least.min(linear_predictor(simd, coefficients, self.block(block)));
                         }
                         let least = least.reduce_min();
-                        running = if least < running.0 { (least, index) } else { running };
+                        running = if least < running.0 { (least, group.place) } else { running };
                         for cell in start.max(next.map_or(0, |next| next.cells.end))..end {
-                            if running.0 < lowest.values[cell] {
-                                (lowest.values[cell], lowest.groups[cell]) = running;
+                            if running.0 < values[cell] {
+                                (values[cell], places[cell]) = running;
                             }
                         }
                     }

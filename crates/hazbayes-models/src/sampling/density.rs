@@ -74,6 +74,7 @@ impl<'a> Density<'a> {
     pub(crate) fn expect(&mut self, evaluations: usize, point: &[f64]) {
         let Problem { likelihood, structure, .. } = self.transform.problem;
         self.transform.apply(point);
+        self.transform.expect();
         if let Evidence::Likelihood(workspace) = &mut self.evidence {
             likelihood.expect(evaluations, (&self.transform.state, &structure.scales), workspace);
         }

@@ -49,9 +49,9 @@ impl<'a> Approximation<'a> {
             Ok(Self { laplace, method, is_guided })
         };
         let first = tuned(problem.positivity)?;
-        let mut transform = first.laplace.density().transform.clone();
-        transform.apply(first.laplace.mode());
-        let may_raise = transform.is_shrunk() && problem.terms.shape.is_empty();
+        let may_raise = problem.positivity == Positivity::ShrinkEffects
+            && problem.gamma != Some(0.0)
+            && problem.terms.shape.is_empty();
         let cost = if may_raise { first.gradients() } else { 0.0 };
         if cost <= COSTLY_TRAJECTORY {
             return Ok(first);
