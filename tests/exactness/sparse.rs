@@ -37,18 +37,22 @@ fn matched_pairs_have_the_posterior_of_a_conditional_logistic_model() {
 
 #[test]
 fn the_levels_of_a_large_factor_are_independent_given_the_baseline() {
-    const LEVELS: usize = 20;
+    // The larger has a diagonal block of its own.
+    [20, 160].into_iter().for_each(check_factor);
+}
+
+fn check_factor(count: usize) {
     // Level 0 is the reference. Each level has two rows, with up to two events.
-    let (time, events) = (|level: usize| 0.3 + 0.1 * level as f64, |level: usize| level % 3);
+    let (time, events) = (|level: usize| 0.3 + 0.1 * (level % 20) as f64, |level: usize| level % 3);
     let row = |i: usize| Observation::followed(0.0, time(i / 2), i % 2 < events(i / 2)).unwrap();
-    let column = |level| (0..2 * LEVELS).map(|i| f64::from(i / 2 == level)).collect();
-    let data = Dataset::new((0..2 * LEVELS).map(row).collect(), (1..LEVELS).map(column).collect());
+    let column = |level| (0..2 * count).map(|i| f64::from(i / 2 == level)).collect();
+    let data = Dataset::new((0..2 * count).map(row).collect(), (1..count).map(column).collect());
 
     let fit = |level: usize, hazard: f64| {
         hazard.powi(events(level) as i32) * (-2.0 * time(level) * hazard).exp()
     };
     let mut exact = Means::new();
-    for lambda in midpoints((0.0, 3.0), 150) {
+    for lambda in midpoints((0.0, 3.0), 400) {
         let integrate = |level: usize| {
             let mut own = Means::new();
             for beta in midpoints((-6.0, 6.0), 60) {
@@ -56,13 +60,13 @@ fn the_levels_of_a_large_factor_are_independent_given_the_baseline() {
             }
             own
         };
-        let levels: Vec<_> = (1..LEVELS).map(integrate).collect();
+        let levels: Vec<_> = (1..count).map(integrate).collect();
         let prior = lambda.powf(SHAPE - 1.0) * (-RATE * lambda).exp();
         let density = fit(0, lambda) * levels.iter().map(|own| own.total).product::<f64>();
-        let [first, last] = [0, LEVELS - 2].map(|j| levels[j].sums[0] / levels[j].total);
+        let [first, last] = [0, count - 2].map(|j| levels[j].sums[0] / levels[j].total);
         exact.add(prior * density, [lambda, first, last]);
     }
     let posterior = sample(&data.unwrap(), &[], &spec(0.0, Constraint::All), Sampler::Auto, 4000);
-    let [first, last] = [0, LEVELS - 2].map(|j| posterior.coefficient(j, 0).to_vec());
+    let [first, last] = [0, count - 2].map(|j| posterior.coefficient(j, 0).to_vec());
     exact.assert_match([posterior.baseline_hazard(0, 0), first, last], "a factor");
 }

@@ -165,3 +165,9 @@ def test_likely_misreadings_are_refused(channing, response, message):
     channing["at_death"] = channing["exit"].where(channing["death"] == 1)
     with pytest.raises(hazbayes.InputError, match=message):
         hazbayes.fit(channing, f"Surv({response}) ~ 1")
+
+
+def test_a_remedy_names_the_option_as_a_keyword():
+    rows = {"entry": [0, 0, 5, 0], "exit": [1, 2, 3, 4], "event": [1, 0, 1, 1]}
+    with pytest.raises(hazbayes.InputError, match="pass drop_invalid=True"):
+        hazbayes.fit("Surv(entry, exit, event) ~ 1", rows)

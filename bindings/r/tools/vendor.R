@@ -13,7 +13,10 @@ setwd("src/rust")
 run("cargo", "vendor", "--quiet --locked --respect-source-config --versioned-dirs")
 crates <- list.dirs("vendor", recursive = FALSE)
 # The lock file also names crates that only features which are off would need.
-tree <- run("cargo", "tree", "--quiet --locked --target all --edges normal,build --prefix none")
+tree <- run(
+  "cargo", "tree", "--quiet --locked --target all --edges normal,build --prefix none",
+  "--format", shQuote("{p} {f}")
+)
 is_used <- basename(crates) %in% sub("^(\\S+) v(\\S+).*", "\\1-\\2", tree)
 
 describe <- function(crate) {
@@ -31,13 +34,20 @@ heading <- "The Rust crates in src/rust/vendor.tar.xz, with their licences and a
 writeLines(c(heading, vapply(crates[is_used], describe, "")), authors, useBytes = TRUE)
 
 # What is never compiled makes up most of the size. Without it, only a crate's own checksum holds.
-# Examples stay, since some crates include them in their documentation.
+# Examples stay, since some crates include them in their documentation; their data need not.
+# Each folder of the Windows bindings is a feature, and few are on.
+features <- unlist(strsplit(grep("^windows-sys ", tree, value = TRUE), "[ ,]"))
+for (folder in list.dirs(Sys.glob("vendor/windows-sys-*/src/Windows/*"))) {
+  feature <- chartr("/", "_", sub(".*/src/Windows/", "", folder))
+  if (!feature %in% features) unlink(folder, recursive = TRUE)
+}
 for (crate in crates) {
-  spare <- if (crate %in% crates[is_used]) c("tests", "benches") else list.files(crate)
+  spare <- c("tests", "benches", "examples/data", if (!crate %in% crates[is_used]) dir(crate))
   unlink(file.path(crate, setdiff(spare, "Cargo.toml")), recursive = TRUE)
   checksums <- file.path(crate, ".cargo-checksum.json")
   text <- readLines(checksums, warn = FALSE)
   writeLines(sub("\"files\":\\{.*\\},\"package\"", "\"files\":{},\"package\"", text), checksums)
 }
+Sys.setenv(XZ_OPT = "-9")
 run("tar", "-cJf", "vendor.tar.xz", "vendor")
 unlink("vendor", recursive = TRUE)

@@ -77,7 +77,7 @@ pub(crate) fn quoted(value: &str) -> String {
     format!("\"{}\"", shortened(value))
 }
 
-fn shortened(text: &str) -> String {
+pub(crate) fn shortened(text: &str) -> String {
     let mut characters = text.chars().map(|c| if c.is_control() { ' ' } else { c });
     let mut shown: String = characters.by_ref().take(LONGEST_QUOTE).collect();
     shown.extend(characters.next().map(|_| '…'));

@@ -37,3 +37,22 @@ pub fn centred_products(
         sums[(places[i].min(places[j]), places[i].max(places[j]))]
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rare_and_common_columns_have_their_plain_products() {
+        let column = |every: u32| {
+            (0..700).map(|i| f64::from(i % every == 0) * f64::from(i).cos()).collect::<Vec<_>>()
+        };
+        let columns = [50, 1, 70, 3].map(column);
+        let centred = |j: usize, i: usize| columns[j][i] - columns[j].iter().sum::<f64>() / 700.0;
+        let slices = columns.each_ref().map(Vec::as_slice);
+        let found = centred_products(&slices, centred, |j, i| columns[j][i]);
+        let plain =
+            DMatrix::from_fn(4, 4, |a, b| (0..700).map(|i| centred(a, i) * centred(b, i)).sum());
+        assert!((found - plain).amax() < 1e-10);
+    }
+}

@@ -108,27 +108,26 @@ const LN_2_LOW: f64 = 1.428_606_820_309_417_3e-6;
 const ROUNDER: f64 = 6_755_399_441_055_744.0;
 
 /// The series of `(eˣ − 1)/x`, for `|x|` up to half of ln 2.
-const INVERSE_FACTORIALS: [[f64; 2]; 6] = [
-    [1.0 / 479_001_600.0, 1.0 / 39_916_800.0],
-    [1.0 / 3_628_800.0, 1.0 / 362_880.0],
-    [1.0 / 40_320.0, 1.0 / 5_040.0],
-    [1.0 / 720.0, 1.0 / 120.0],
-    [1.0 / 24.0, 1.0 / 6.0],
-    [0.5, 1.0],
-];
-
-/// By Estrin's scheme, in which several chains of multiplications run side by side. Coefficients
-/// come in pairs, highest power first.
-#[inline(always)]
-fn polynomial<S: Simd, const N: usize>(x: Vector<S>, pairs: &[[f64; 2]; N]) -> Vector<S> {
-    let square = x * x;
-    let (fourth, mut total) = (square * square, x.mul_add(pairs[0][0], pairs[0][1]));
-    if N.is_multiple_of(2) {
-        total = total.mul_add(square, x.mul_add(pairs[1][0], pairs[1][1]));
+const INVERSE_FACTORIALS: [f64; 12] = {
+    let (mut terms, mut power) = ([1.0; 12], 1);
+    while power < terms.len() {
+        terms[power] = terms[power - 1] / (power + 1) as f64;
+        power += 1;
     }
-    for [high, low] in pairs.as_rchunks::<2>().1.iter().skip(1 - N % 2) {
-        let part = x.mul_add(high[0], high[1]).mul_add(square, x.mul_add(low[0], low[1]));
-        total = total.mul_add(fourth, part);
+    terms
+};
+
+/// By Estrin's scheme, in which several chains of multiplications run side by side. There is an
+/// even number of coefficients, lowest power first.
+#[inline(always)]
+pub(crate) fn polynomial<S: Simd, const N: usize>(x: Vector<S>, terms: &[f64; N]) -> Vector<S> {
+    let square = x * x;
+    let (fourth, mut total) = (square * square, x.mul_add(terms[N - 1], terms[N - 2]));
+    if N.is_multiple_of(4) {
+        total = total.mul_add(square, x.mul_add(terms[N - 3], terms[N - 4]));
+    }
+    for [a, b, c, d] in terms[..N - 1].as_chunks().0.iter().rev() {
+        total = total.mul_add(fourth, x.mul_add(*d, *c).mul_add(square, x.mul_add(*b, *a)));
     }
     total
 }
@@ -180,12 +179,17 @@ fn log_parts<S: Simd>(x: Vector<S>) -> (Vector<S>, Vector<S>) {
 /// `n ln 2 + ln(1 + f)`, by the series of the inverse hyperbolic tangent.
 #[inline(always)]
 fn log_series<S: Simd>(exponent: Vector<S>, f: Vector<S>) -> Vector<S> {
-    const TERMS: [[f64; 2]; 5] = [
-        [2.0 / 19.0, 2.0 / 17.0],
-        [2.0 / 15.0, 2.0 / 13.0],
-        [2.0 / 11.0, 2.0 / 9.0],
-        [2.0 / 7.0, 2.0 / 5.0],
-        [2.0 / 3.0, 2.0],
+    const TERMS: [f64; 10] = [
+        2.0,
+        2.0 / 3.0,
+        0.4,
+        2.0 / 7.0,
+        2.0 / 9.0,
+        2.0 / 11.0,
+        2.0 / 13.0,
+        2.0 / 15.0,
+        2.0 / 17.0,
+        2.0 / 19.0,
     ];
     let ratio = f / (f + 2.0);
     exponent.mul_add(std::f64::consts::LN_2, ratio * polynomial(ratio * ratio, &TERMS))

@@ -96,7 +96,7 @@ fn impossible_paths_and_gaps_are_refused() {
 #[test]
 fn the_value_that_means_no_event_is_never_guessed_from_text() {
     let text = "t|cause\n1|relapse\n2|alive\n3|death";
-    refused(stays(text, CAUSES, |_| ()), &["--censored \"alive\""]);
+    refused(stays(text, CAUSES, |_| ()), &["--censored alive"]);
     refused(stays(text, CAUSES, |o| o.censored = Some("lost".into())), &["\"lost\"", "\"death\""]);
     let named = stays(text, CAUSES, |o| o.censored = Some("Alive".into())).unwrap();
     assert_eq!(spelt(&named), "(start)>relapse (start)> (start)>death");

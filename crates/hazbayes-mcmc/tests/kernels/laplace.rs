@@ -19,7 +19,7 @@ struct Posterior(Layout, fn(&[f64], &mut [f64]) -> f64);
 
 impl LogDensity for Posterior {
     fn log_density(&mut self, point: &[f64]) -> f64 {
-        self.gradient(point, &mut [0.0; 16][..point.len()])
+        self.gradient(point, &mut vec![0.0; point.len()])
     }
 }
 
@@ -140,4 +140,33 @@ fn an_expansion_is_exact_for_poisson_log_rates() {
     let change = function.gradient(&far, &mut exact) - function.log_density(&centre);
     assert!((expansion.evaluate(&far, &mut found, &mut Vec::new()) - change).abs() < 1e-5);
     assert!(found.iter().zip(exact).all(|(found, exact)| (found - exact).abs() < 1e-5));
+}
+
+/// Each coordinate is the log of a gamma variable with shape 5.
+fn log_gammas(point: &[f64], gradient: &mut [f64]) -> f64 {
+    gradient.iter_mut().zip(point).for_each(|(slope, x)| *slope += 5.0 - x.exp());
+    point.iter().map(|x| 5.0 * x - x.exp()).sum()
+}
+
+#[test]
+fn many_skewed_coordinates_take_few_steps_and_keep_their_moments() {
+    const SIZE: usize = 3000;
+    let (mut layout, mut rng) = (Layout::default(), stream(6, &[]));
+    layout.add_block(SIZE, Coupling::Diagonal, None);
+    let posterior = |own: &Layout| Posterior(own.clone(), log_gammas);
+    let mut laplace = Laplace::fit(posterior, layout, vec![1.0; SIZE], &()).unwrap();
+    let method = laplace.tune(&()).unwrap();
+    assert!(matches!(method, Method::SplitHmc { steps: ..=3 }), "{method:?}");
+    let mut chain = laplace.chain(method, &mut rng);
+    (0..20).for_each(|done| chain.warm_up(done, 20, &mut rng));
+    let mut draw = |_| {
+        chain.step(&mut rng);
+        let point = chain.state().1;
+        let mean = |power: f64| point.iter().map(|x| (power * x).exp()).sum::<f64>() / SIZE as f64;
+        vec![mean(1.0), mean(2.0), mean(-1.0)]
+    };
+    let draws: Vec<Vec<f64>> = (0..1000).map(&mut draw).collect();
+    for (moment, exact) in [5.0, 30.0, 0.25].into_iter().enumerate() {
+        assert_mean(&draws, |means| means[moment], exact);
+    }
 }

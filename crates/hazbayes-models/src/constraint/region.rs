@@ -128,21 +128,25 @@ impl Region {
         self.measure(centre, lowest);
         let (mut groups, mut points, mut blocks) = (Vec::new(), Vec::new(), 0);
         for group in &self.groups {
-            let highest = lowest.values[group.cells.clone()].iter().fold(f64::MIN, |a, &b| a.max(b));
+            let highest =
+                lowest.values[group.cells.clone()].iter().fold(f64::MIN, |a, &b| a.max(b));
             let limit = highest + 2.0 * distance * self.radius * (1.0 + 1e-9);
             let is_near = |&(block, lane): &(usize, usize)| {
                 let terms = self.block(block).iter().zip(centre.of(0));
                 terms.map(|(z, b)| z.0[lane] * b).sum::<f64>() <= limit
             };
-            let subjects = group.blocks.clone().flat_map(|block| (0..LANES).map(move |i| (block, i)));
+            let subjects =
+                group.blocks.clone().flat_map(|block| (0..LANES).map(move |i| (block, i)));
             let (near, first) = (subjects.filter(is_near).collect::<Vec<_>>(), blocks);
             for subjects in near.chunks(LANES) {
                 let value = |j: usize, (block, lane): (usize, usize)| self.block(block)[j].0[lane];
-                let column = |j| Lanes(std::array::from_fn(|i| value(j, subjects[i % subjects.len()])));
+                let column =
+                    |j| Lanes(std::array::from_fn(|i| value(j, subjects[i % subjects.len()])));
                 points.extend((0..self.covariates).map(column));
                 blocks += 1;
             }
-            groups.extend((first < blocks).then(|| Group { blocks: first..blocks, ..group.clone() }));
+            groups
+                .extend((first < blocks).then(|| Group { blocks: first..blocks, ..group.clone() }));
         }
         let region = Self { groups, points, ..*self };
         lowest.nearby = Some(Arc::new(Nearby { region, centre: centre.clone(), distance }));

@@ -12,7 +12,7 @@
 use fearless_simd::prelude::*;
 
 use super::state::State;
-use crate::simd::{Lanes, Vector, exp, ln, splat};
+use crate::simd::{Lanes, Vector, exp, ln, polynomial, splat};
 
 /// The terms of the series, and of its derivative in the cells, which only guides.
 const TERMS: usize = 16;
@@ -115,20 +115,16 @@ impl Series {
         }
         let (inverse, power) =
             (splat(simd, 1.0) / base, exp(ln(base) * (self.gamma.recip() - 1.0)));
-        let (mut total, mut slope) = (splat(simd, 0.0), splat(simd, 0.0));
-        for m in (0..TERMS).rev() {
-            let term = self.sums[to][m] - self.sums[from][m];
-            total = total.mul_add(inverse, term);
-            if GRADIENT && m < SLOPE_TERMS {
-                slope = slope.mul_add(inverse, term * (1.0 - self.gamma * m as f64));
-            }
-        }
+        let terms: [f64; TERMS] = std::array::from_fn(|m| self.sums[to][m] - self.sums[from][m]);
+        let total = polynomial(inverse, &terms);
         if GRADIENT {
             let (end, kept) = &mut self.used[from];
             *end = to;
             kept[0].store(power);
             kept[1].store(inverse);
-            kept[2].store(power * slope);
+            let slopes: [f64; SLOPE_TERMS] =
+                std::array::from_fn(|m| terms[m] * (1.0 - self.gamma * m as f64));
+            kept[2].store(power * polynomial(inverse, &slopes));
         }
         Some(power * base * total)
     }

@@ -1,6 +1,6 @@
 //! Reading the column that says which kind of event ended each row.
 
-use crate::error::{listed, quoted};
+use crate::error::{listed, quoted, shortened};
 use crate::formula::Response;
 use crate::mention::Mention;
 use crate::table::{Cells, Levels, code_value, find_level};
@@ -126,7 +126,7 @@ fn by_default(
         _ => {}
     }
     let example = likely.map_or(String::new(), |level| {
-        format!(", as in {option}", option = Mention::Text("censored", &labels[level]))
+        format!(", as in {option}", option = Mention::Text("censored", &shortened(&labels[level])))
     });
     Err(table.error(format!(
         "`{column}` holds {}. Say which value means no event{example}. \

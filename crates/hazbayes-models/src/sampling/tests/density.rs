@@ -142,8 +142,12 @@ fn series_and_factors_have_the_gradients_of_their_values() {
     let levels = (1..15).map(|level| (0..400).map(|i| f64::from(i % 17 == level)).collect());
     let columns = data.covariates().iter().cloned().chain(levels).collect();
     let with_factor = Dataset::new(data.observations().to_vec(), columns).unwrap();
+    let levels = (1..160).map(|level| (0..400).map(|i| f64::from(i % 160 == level)).collect());
+    let columns = data.covariates().iter().cloned().chain(levels).collect();
+    let with_sparse_factor = Dataset::new(data.observations().to_vec(), columns).unwrap();
     let curve = ModelSpec { effects: vec![Effect::Dynamic], ..ModelSpec::default() };
     for (data, gamma, spec) in [
+        (&with_sparse_factor, 0.0, ModelSpec::default()),
         (&with_factor, 0.0, ModelSpec::default()),
         (&data, 0.37, ModelSpec::default()),
         (&data, 0.5, curve),
@@ -163,6 +167,62 @@ fn series_and_factors_have_the_gradients_of_their_values() {
             .iter()
             .for_each(|curve| point[curve.steps.start + 1..curve.steps.end].fill(0.0));
         assert_gradient(&mut density, &point);
+    }
+}
+
+#[test]
+fn the_gradient_is_finite_however_small_an_estimated_gamma_is() {
+    let spec = ModelSpec { gamma: Power::Estimate, ..ModelSpec::default() };
+    with_density(&random_data(3, 70), spec, |mut density| {
+        let mut point = density.transform.start();
+        let mut gradient = point.clone();
+        for step in 0..30 {
+            point[density.transform.problem.terms.gamma.unwrap()] = -0.2 * f64::from(step);
+            assert!(density.gradient(&point, &mut gradient).is_finite());
+            assert!(gradient.iter().all(|slope| slope.is_finite()), "{step}");
+        }
+    });
+}
+
+#[test]
+fn leaving_out_rows_that_cannot_meet_the_constraint_changes_nothing() {
+    let spec = ModelSpec { gamma: Power::Fixed(1.0), ..ModelSpec::default() };
+    with_density(&random_data(5, 4000), spec, |mut by_all| {
+        let (mut centre, mut by_few) = (by_all.transform.start(), by_all.clone());
+        centre[..2].copy_from_slice(&[0.5, -0.4]);
+        by_few.expect(1000, &centre);
+        let (mut rng, mut gradients) = (stream(6, &[]), [centre.clone(), centre.clone()]);
+        assert!(by_all.transform.apply(&centre) < 0.0, "the constraint must bind");
+        for step in 0..200 {
+            let size = 1e-3 * 1.035f64.powi(step);
+            let point: Vec<f64> = centre.iter().map(|x| x + size * normal(&mut rng)).collect();
+            let [all, few] = &mut gradients;
+            assert_eq!(by_few.gradient(&point, few), by_all.gradient(&point, all));
+            assert_eq!(few, all);
+        }
+    });
+}
+
+#[test]
+fn the_default_prior_counts_a_rare_level_for_a_quarter_whichever_is_the_reference() {
+    // Every row is at risk for as long, and the four levels have these shares of them.
+    const SHARES: [f64; 4] = [0.01, 0.04, 0.3, 0.65];
+    const EFFECTS: [f64; 4] = [-2.0, 1.0, 0.5, 0.0];
+    let level = |row: usize| [1, 5, 35].partition_point(|&first| first <= row);
+    let weights = SHARES.map(|share| share.max(0.25));
+    let mean = hazbayes_mcmc::dot(&weights, &EFFECTS) / weights.iter().sum::<f64>();
+    let squares = hazbayes_mcmc::dot(&weights, &EFFECTS.map(|effect| (effect - mean).powi(2)));
+    for (reference, origin) in EFFECTS.into_iter().enumerate() {
+        let others = || (0..4).filter(move |&own| own != reference);
+        let column = |own| (0..100).map(|row| f64::from(level(row) == own)).collect();
+        let rows = vec![hazbayes_data::Observation::followed(0.0, 1.0, true).unwrap(); 100];
+        let data = Dataset::new(rows, others().map(column).collect()).unwrap();
+        let model = Model::new(&data, Grid::new(vec![]).unwrap(), ModelSpec::default()).unwrap();
+        let scaled =
+            |(j, own): (usize, usize)| (EFFECTS[own] - origin) * model.structure.scales.sd(j);
+        let b: Vec<f64> = others().enumerate().map(scaled).collect();
+        let found = model.priors.coefficients.log_density(&b, 0.0, &mut []);
+        assert!((found + 0.5 * squares / 2.5f64.powi(2)).abs() < 1e-12, "{reference}");
     }
 }
 
