@@ -76,8 +76,7 @@ fn combinations() -> Vec<(String, Calibration)> {
     }
     for (model, effect) in [("constant", Effect::Constant), ("dynamic", Effect::Dynamic)] {
         for &(setting, scheme, _) in &schemes[2..5] {
-            // The default priors often put every event before the first visit. Only the causes'
-            // ratio is then known, and updating them in turn takes minutes to cross that ridge.
+            // Some data that the default priors give take minutes to fit.
             let explicit_priors = true;
             let (family, sampler) = (Family::Competing(effect), Sampler::Auto);
             let calibration = Calibration { family, explicit_priors, scheme, sampler, fault: None };

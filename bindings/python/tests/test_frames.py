@@ -170,4 +170,4 @@ def test_likely_misreadings_are_refused(channing, response, message):
 def test_a_remedy_names_the_option_as_a_keyword():
     rows = {"entry": [0, 0, 5, 0], "exit": [1, 2, 3, 4], "event": [1, 0, 1, 1]}
     with pytest.raises(hazbayes.InputError, match="pass drop_invalid=True"):
-        hazbayes.fit("Surv(entry, exit, event) ~ 1", rows)
+        hazbayes.fit(rows, "Surv(entry, exit, event) ~ 1")

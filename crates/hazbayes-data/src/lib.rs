@@ -16,7 +16,7 @@
 //!
 //! assert_eq!(prepared.names, ["sex[male]"]);
 //! assert_eq!((prepared.account.events, prepared.account.dropped_rows()), (3, 1));
-//! assert!(Grid::from_data(&prepared.dataset).cuts().iter().all(|&cut| cut < 23.0));
+//! assert!(Grid::from_data(&prepared.dataset).intervals() <= 3);
 //!
 //! let patients = Table::new("patients", [("sex", Column::text(["female", "male"]))])?;
 //! assert_eq!(prepared.coding.encode(&patients)?.covariates, [[0.0, 1.0]]);

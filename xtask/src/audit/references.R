@@ -85,8 +85,8 @@ grouped_fit <- function(rows, x) {
 # Kaplan-Meier from `start`, at each event time and at the end, for as long as it is above 0.
 kaplan_meier <- function(rows, start) {
   rows <- rows[rows$exit > start | start == 0, ]
-  entry <- ifelse(pmax(rows$entry, start) == 0, -1, pmax(rows$entry, start))
-  fit <- survfit(Surv(entry, rows$exit, rows$event) ~ 1)
+  rows$entry <- ifelse(pmax(rows$entry, start) == 0, -1, pmax(rows$entry, start))
+  fit <- survfit(Surv(entry, exit, event) ~ 1, rows)
   curve <- data.frame(start, unclass(fit)[c("time", "surv", "lower", "upper", "std.err")])
   last <- max(which(fit$surv > 0), 0)
   curve[fit$surv > 0 & (fit$n.event > 0 | seq_along(fit$time) == last), ]

@@ -13,8 +13,8 @@ coefficients_of <- function(fit, kind = "coefficient") {
 }
 
 mixed <- function(formula, data, weights) {
-  fit <- coxme(formula, data)
-  variances <- VarCorr(fit)
+  fit <- coxme::coxme(formula, data)
+  variances <- coxme::VarCorr(fit)
   rbind(coefficients_of(fit), reference("sd", names(variances), sqrt(unlist(variances))))
 }
 

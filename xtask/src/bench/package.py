@@ -5,8 +5,9 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import hazbayes
 import pandas as pd
+
+import hazbayes
 
 
 @contextmanager

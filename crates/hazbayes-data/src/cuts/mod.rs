@@ -28,7 +28,8 @@ impl Grid {
     /// events, with more where the hazard or the covariates of those at risk change quickly.
     pub fn from_data(data: &Dataset) -> Self {
         let cells = (data.events() / 10.0).clamp(CELLS.0, CELLS.1) as usize;
-        Self::of_about(data, (cells / data.stratum_count()).clamp(FEWEST_INTERVALS, MOST_INTERVALS))
+        let most = (cells / data.stratum_count()).clamp(FEWEST_INTERVALS, MOST_INTERVALS);
+        Self::of_about(data, most.min((data.events() as usize).max(2)))
     }
 
     /// The same with about `4 d^¼` intervals for the `d` events of an average stratum, and at most

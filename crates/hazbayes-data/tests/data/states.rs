@@ -108,7 +108,7 @@ fn the_value_that_means_no_event_is_never_guessed_from_text() {
         Stays::read(&table, &Formula::parse(CAUSES).unwrap(), &PrepareOptions::default())
     };
     assert_eq!(factor(["well", "pcm", "death"]).unwrap().states, ["(start)", "pcm", "death"]);
-    refused(factor(["death", "none", "pcm"]), &["--censored \"none\""]);
+    refused(factor(["death", "none", "pcm"]), &["as in --censored none"]);
 }
 
 #[test]
