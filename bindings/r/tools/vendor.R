@@ -35,12 +35,12 @@ writeLines(c(heading, vapply(crates[is_used], describe, "")), authors, useBytes 
 
 # What is never compiled makes up most of the size. Without it, only a crate's own checksum holds.
 # Examples stay, since some crates include them in their documentation; their data need not.
-# Each folder of the Windows bindings is a feature, and few are on.
-features <- unlist(strsplit(grep("^windows-sys ", tree, value = TRUE), "[ ,]"))
-for (folder in list.dirs(Sys.glob("vendor/windows-sys-*/src/Windows/*"))) {
-  feature <- chartr("/", "_", sub(".*/src/Windows/", "", folder))
-  if (!feature %in% features) unlink(folder, recursive = TRUE)
-}
+# Each part of the bindings to Windows and Linux is a feature, and few are on.
+features <- unlist(strsplit(grep("^(windows|linux-raw)-sys ", tree, value = TRUE), "[ ,]"))
+windows <- list.dirs(Sys.glob("vendor/windows-sys-*/src/Windows/*"))
+linux <- Sys.glob("vendor/linux-raw-sys-*/src/*/*.rs")
+parts <- c(chartr("/", "_", sub(".*/src/Windows/", "", windows)), sub(".rs$", "", basename(linux)))
+unlink(c(windows, linux)[!parts %in% features], recursive = TRUE)
 for (crate in crates) {
   spare <- c("tests", "benches", "examples/data", if (!crate %in% crates[is_used]) dir(crate))
   unlink(file.path(crate, setdiff(spare, "Cargo.toml")), recursive = TRUE)

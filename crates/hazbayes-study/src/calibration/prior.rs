@@ -68,6 +68,9 @@ fn draw_untruncated(structure: &Structure, rng: &mut Rng) -> Vec<f64> {
     let p = scales.covariates();
     let (unit, free) = (scales.rate.powf(gamma), spec.smooths.first().map_or(p, |own| own.start));
     let spread = DMatrix::from_row_slice(p, p, &scales.covariance).resize(free, free, 0.0);
+    // The second covariate marks a level, which counts for at least a quarter of the time at risk.
+    let (lack, level) = ((0.25 - scales.means[1]).max(0.0), spread.column(1) / scales.means[1]);
+    let spread = spread + &level * level.transpose() * (lack / (1.0 + lack));
     let precision = spread / (COEFFICIENT_SD * unit).powi(2);
     let covariance = precision.try_inverse().expect("the covariates are not collinear");
     let scaled = covariance.clone().cholesky().expect("it is a covariance").l()
