@@ -50,10 +50,12 @@ impl Method {
         }
     }
 
-    /// A slower method whose trajectories are less likely to diverge, if there is one.
+    /// A slower method that is less likely to stick or diverge, if there is one.
     pub fn safer(self) -> Option<Self> {
         match self {
-            Self::SplitHmc { .. } => Some(Self::Nuts { is_careful: false }),
+            Self::Independence { .. } | Self::SplitHmc { .. } => {
+                Some(Self::Nuts { is_careful: false })
+            }
             Self::Nuts { is_careful: false } => Some(Self::Nuts { is_careful: true }),
             _ => None,
         }

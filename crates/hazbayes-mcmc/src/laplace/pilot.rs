@@ -2,6 +2,7 @@
 //! same choice.
 
 use std::f64::consts::FRAC_PI_2;
+use std::ops::Range;
 
 use rayon::prelude::*;
 
@@ -17,6 +18,9 @@ const PILOT_DRAWS: usize = 128;
 /// fallen by `LEAST_FALL` has a heavy tail.
 const FAR: f64 = 4.5;
 const LEAST_FALL: f64 = 4.5;
+/// A guide that falls this much further has missed such a tail. It is probed on so many axes.
+const MISSED_FALL: f64 = 2.0;
+const MOST_PROBED: usize = 32;
 /// Independent proposals are used from this acceptance rate; or from the second, when trajectories
 /// can follow a guide and so cost hardly more.
 const LEAST_ACCEPTANCE: [f64; 2] = [0.8, 0.9];
@@ -44,7 +48,8 @@ impl<D: Gradient + Clone + Send + Sync> Laplace<D> {
         // The worst draws come from the approximation's tails, where the posterior seldom goes.
         errors.sort_by(f64::total_cmp);
         let tolerance = (GUIDE_TOLERANCE.0 * self.saving(&guide)).min(GUIDE_TOLERANCE.1);
-        let is_close = mean_and_variance(&errors[1..errors.len() - 1]).1.sqrt() < tolerance;
+        let is_close = mean_and_variance(&errors[1..errors.len() - 1]).1.sqrt() < tolerance
+            && !self.misses_a_tail(&guide);
         self.guide = is_close.then_some(guide);
         is_close
     }
@@ -137,15 +142,34 @@ impl<D: Gradient + Clone + Send + Sync> Laplace<D> {
     /// Draws from the approximation cannot reveal a tail that they never reach, and a chain that
     /// misses it looks well mixed. So this looks far along each axis.
     fn has_heavy_tail(&self) -> bool {
-        let (mut whitened, size) = (self.whitened(self.cheapest()), self.whitening.dimension());
-        let limit = whitened.log_density(&vec![0.0; size]) - LEAST_FALL;
-        let is_heavy = |whitened: &mut Whitened<D>, probe: usize| {
+        let falls = self.falls(self.cheapest(), 0..self.whitening.dimension());
+        falls.into_iter().any(|fall| fall < LEAST_FALL)
+    }
+
+    /// Whether the density has such a tail, along one of the last dense axes, where a guide has none.
+    fn misses_a_tail(&self, guide: &D) -> bool {
+        let axes = self.whitening.leading().saturating_sub(MOST_PROBED)..self.whitening.leading();
+        let [exact, rough] = [&self.density, guide].map(|own| self.falls(own, axes.clone()));
+        exact
+            .into_iter()
+            .zip(rough)
+            .any(|(exact, rough)| exact < LEAST_FALL.min(rough - MISSED_FALL))
+    }
+
+    /// How far a log density has fallen at `FAR` to each side, along some axes.
+    fn falls(&self, density: &D, axes: Range<usize>) -> Vec<f64> {
+        let (mut whitened, size) = (self.whitened(density), self.whitening.dimension());
+        let top = whitened.log_density(&vec![0.0; size]);
+        let fall = |whitened: &mut Whitened<D>, probe: usize| {
             let mut u = vec![0.0; size];
             u[probe / 2] = if probe.is_multiple_of(2) { FAR } else { -FAR };
-            whitened.log_density(&u) > limit
+            top - whitened.log_density(&u)
         };
-        let probes = (0..2 * size).into_par_iter().with_min_len(size.div_ceil(2));
-        probes.map_init(|| whitened.clone(), is_heavy).any(|heavy| heavy)
+        let probes = (2 * axes.start..2 * axes.end).into_par_iter();
+        probes
+            .with_min_len(axes.len().div_ceil(2).max(1))
+            .map_init(|| whitened.clone(), fall)
+            .collect()
     }
 }
 

@@ -70,7 +70,7 @@ pub fn sample_competing(
     }
 
     let structures: Vec<&Structure> = models.iter().map(|model| &model.structure).collect();
-    let joint = latent::run_safely(&mut approximations, |approximations, warmup| {
+    let joint = latent::run_safely(&mut approximations, sampling, |approximations, iterations| {
         let start = |rng: &mut Rng| Sweep {
             chains: approximations
                 .iter()
@@ -79,7 +79,7 @@ pub fn sample_competing(
                 .collect(),
             snapshots: snapshots.clone(),
         };
-        run(&structures, start, warmup, sampling, monitor)
+        run(&structures, start, iterations, sampling, monitor)
     })?;
     let mut first = 0;
     let posterior = |index: usize| {

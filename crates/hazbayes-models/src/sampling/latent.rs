@@ -5,15 +5,18 @@ use hazbayes_mcmc::{
     Run, RunError,
 };
 
+use super::Iterations;
 use super::density::Density;
 use super::problem::Problem;
 use crate::constraint::{Positivity, Transform};
-use crate::{Parameter, Plan, Sampler, Sampling};
+use crate::{MAX_ITERATIONS, Parameter, Plan, Sampler, Sampling};
 
 /// Gradients for each iteration, above which the other way of keeping hazards positive is tried.
 const COSTLY_TRAJECTORY: f64 = 10.0;
 /// Of a run that goes on until it converges.
 const USUAL_EVALUATIONS: usize = 1600;
+/// A quick method that has not converged after this many iterations of each chain gives way to NUTS.
+const TRIAL_ITERATIONS: usize = 10_000;
 const LEAST_LOG_BASELINE_SD: f64 = -4.0;
 /// An expansion of the likelihood guides trajectories if that makes them this many times cheaper.
 const GUIDE_SAVING: f64 = 2.5;
@@ -91,17 +94,24 @@ impl<'a> Approximation<'a> {
 }
 
 /// Runs chains on some approximations, and again by safer methods while too many trajectories
-/// diverge. `run` is also given the warm-up that they need.
+/// diverge or a quick method proves not to mix. `run` is also given their warm-up and their cap.
 pub(super) fn run_safely<'a>(
     approximations: &mut [Approximation<'a>],
-    run: impl Fn(&[Approximation<'a>], usize) -> Result<Run, RunError>,
+    sampling: &Sampling,
+    run: impl Fn(&[Approximation<'a>], Iterations) -> Result<Run, RunError>,
 ) -> Result<Run, RunError> {
     loop {
-        let warmup = approximations.iter().map(|own| own.method.warmup()).max().unwrap_or(0);
-        let run = run(approximations, warmup)?;
-        if run.divergent_share <= DIVERGENT_SHARE_LIMIT
-            || approximations.iter().all(|own| own.method.safer().is_none())
-        {
+        let methods = || approximations.iter().map(|own| own.method);
+        let is_quick = |own| matches!(own, Method::Independence { .. } | Method::SplitHmc { .. });
+        let is_on_trial = sampling.draws.is_none() && methods().all(is_quick);
+        let iterations = Iterations {
+            warmup: methods().map(Method::warmup).max().unwrap_or(0),
+            cap: if is_on_trial { TRIAL_ITERATIONS } else { MAX_ITERATIONS },
+        };
+        let run = run(approximations, iterations)?;
+        let has_failed =
+            run.divergent_share > DIVERGENT_SHARE_LIMIT || (is_on_trial && !run.converged);
+        if !has_failed || methods().all(|own| own.safer().is_none()) {
             return Ok(run);
         }
         approximations

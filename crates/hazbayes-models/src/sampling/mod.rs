@@ -85,15 +85,15 @@ pub(crate) fn sample(
     let problem = Problem::new(model, &patterns, &counts);
     drop(patterns);
     let mut only = [Approximation::new(&problem, sampling, &|_| (), monitor)?];
-    let run = run_safely(&mut only, |only, warmup| {
-        run(&[structure], |rng| only[0].chain(&parameters, rng), warmup, sampling, monitor)
+    let run = run_safely(&mut only, sampling, |only, iterations| {
+        run(&[structure], |rng| only[0].chain(&parameters, rng), iterations, sampling, monitor)
     })?;
     Ok(Posterior::from_run(structure.clone(), run, only[0].plan()))
 }
 
 fn validate(sampling: &Sampling, width: usize) -> Result<(), ModelError> {
     require(sampling.chains <= MAX_CHAINS, format!("there may be at most {MAX_CHAINS} chains"))?;
-    Ok(run_settings(sampling, 0).validate(width)?)
+    Ok(run_settings(sampling, Iterations::after(0)).validate(width)?)
 }
 
 fn arrange<'a>(Model { data, structure, .. }: &'a Model) -> (Patterns<'a>, Vec<Count>) {
@@ -138,27 +138,40 @@ fn imputation_table(
     Ok(gains.then(|| gibbs::Table::new(patterns).ok()).flatten())
 }
 
-/// Runs chains that record the parameters of each structure, with `warmup` unless the user set it.
+/// How long each chain runs, where the user did not say.
+#[derive(Clone, Copy)]
+struct Iterations {
+    warmup: usize,
+    cap: usize,
+}
+
+impl Iterations {
+    fn after(warmup: usize) -> Self {
+        Self { warmup, cap: MAX_ITERATIONS }
+    }
+}
+
+/// Runs chains that record the parameters of each structure.
 fn run<C: Chain>(
     structures: &[&Structure],
     start: impl Fn(&mut Rng) -> C + Sync,
-    warmup: usize,
+    iterations: Iterations,
     sampling: &Sampling,
     monitor: &dyn Monitor,
 ) -> Result<Run, RunError> {
     let checks =
         structures.iter().flat_map(|own| own.parameters().into_iter().map(|p| own.check(p)));
-    run_chains(start, &checks.collect::<Vec<_>>(), &run_settings(sampling, warmup), monitor)
+    run_chains(start, &checks.collect::<Vec<_>>(), &run_settings(sampling, iterations), monitor)
 }
 
-fn run_settings(sampling: &Sampling, warmup: usize) -> RunSettings {
+fn run_settings(sampling: &Sampling, Iterations { warmup, cap }: Iterations) -> RunSettings {
     RunSettings {
         chains: sampling.chains,
         warmup: sampling.warmup.unwrap_or(warmup),
         length: match sampling.draws {
             Some(draws) => Length::Fixed { draws, thin: sampling.thin },
-            None if sampling.frugal => Length::UntilJustConverged { cap: MAX_ITERATIONS },
-            None => Length::UntilConverged { cap: MAX_ITERATIONS },
+            None if sampling.frugal => Length::UntilJustConverged { cap },
+            None => Length::UntilConverged { cap },
         },
         seed: sampling.seed,
     }

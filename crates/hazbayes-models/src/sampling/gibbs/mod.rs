@@ -63,5 +63,5 @@ pub(super) fn sample(
     };
     drop(patterns);
     let start = |rng: &mut Rng| CurveChain::new(&problem, sampling.sampler, rng);
-    super::run(&[structure], start, WARMUP, sampling, monitor)
+    super::run(&[structure], start, super::Iterations::after(WARMUP), sampling, monitor)
 }

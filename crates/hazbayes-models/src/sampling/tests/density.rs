@@ -6,7 +6,7 @@ use nalgebra::DMatrix;
 
 use super::super::density::{Density, Evidence};
 use super::super::latent::Approximation;
-use super::super::{Problem, arrange, run};
+use super::super::{Iterations, Problem, arrange, run};
 use super::{grouped, random_data};
 use crate::constraint::Positivity;
 use crate::likelihood::{Cause, Ranges, Rivals, Snapshot};
@@ -409,7 +409,8 @@ fn without_the_likelihood_gamma_follows_its_induced_prior() {
             Approximation::new(&problem, &Sampling::default(), &ignore_data, &()).unwrap();
         let sampling = Sampling { draws: Some(4000), warmup: Some(500), ..Sampling::default() };
         let start = |rng: &mut Rng| approximation.chain(&parameters, rng);
-        let draws = run(&[&model.structure], start, 0, &sampling, &()).unwrap().draws;
+        let draws =
+            run(&[&model.structure], start, Iterations::after(0), &sampling, &()).unwrap().draws;
         let column =
             model.structure.parameters().iter().position(|&p| p == Parameter::Gamma).unwrap();
         let shown: Vec<Vec<f64>> =
