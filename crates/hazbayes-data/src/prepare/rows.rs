@@ -94,7 +94,7 @@ fn read_weights(table: &Table, name: &str) -> Result<Vec<f64>, InputError> {
             let problem = format!(
                 "is not a count. A weight says how many identical rows this one stands \
                            for, so it is a whole number. For survey or inverse-probability \
-                           weights, use {option}",
+                 weights, use {option}",
                 option = Mention::Name("sampling-weights")
             );
             Err(table.cell_error(name, row, problem))

@@ -195,7 +195,7 @@ impl Table {
         let Some((_, days)) = readings.first() else {
             let problem = format!(
                 "is not a date like those before it, or its century is unclear. Write \
-                           dates as 2020-01-31, or {MISSING} if it stands for no value"
+                 dates as 2020-01-31, or {MISSING} if it stands for no value"
             );
             return Err(self.cell_error(name, fault, problem));
         };

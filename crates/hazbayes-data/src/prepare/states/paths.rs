@@ -147,7 +147,7 @@ impl Rows<'_> {
         (0..ids.len()).find(is_lost).map_or(Ok(()), |row| {
             let problem = format!(
                 "ends a row that cannot be used, so there is a gap in its subject's \
-                           states. Correct the row's times, or give each row's state with {option}",
+                 states. Correct the row's times, or give each row's state with {option}",
                 option = Mention::Name("from")
             );
             Err(self.table.cell_error(causes.column, row, problem))
