@@ -79,7 +79,7 @@ mod _native {
     }
 
     #[pymodule_init]
-    fn init(_: &Bound<PyModule>) -> PyResult<()> {
+    fn init(_module: &Bound<PyModule>) -> PyResult<()> {
         Interface::Python.adopt();
         Ok(())
     }
