@@ -32,6 +32,8 @@ const GUIDE_SHARE: f64 = 0.3;
 /// The iterations of each stage of the pilot chain. The metric is refitted after all but the first
 /// and the last.
 const STAGES: [usize; 4] = [15, 30, 60, 40];
+/// One step is rejected often enough to need more draws than a second step would cost.
+const FEWEST_STEPS: usize = 2;
 /// With more steps or slower mixing than this, NUTS is the safer choice.
 const MOST_STEPS: usize = 24;
 const MOST_AUTOCORRELATION: f64 = 0.8;
@@ -82,7 +84,7 @@ impl<D: Gradient + Clone + Send + Sync> Laplace<D> {
         self.metric = pilot.chain.target.metric;
         // A rejection wastes a pass over the data, so steps on a guide are worth making finer.
         let cheap_steps = (GUIDE_SHARE * self.saving(self.cheapest()) / 2.0) as usize;
-        Ok(Method::SplitHmc { steps: cheap_steps.clamp(steps, 3 * steps) })
+        Ok(Method::SplitHmc { steps: cheap_steps.clamp(steps, 3 * steps).max(FEWEST_STEPS) })
     }
 
     /// The gradients that an iteration of NUTS takes, in a short trial.
