@@ -1,5 +1,7 @@
 //! A stand-in for a log-likelihood that is costly to evaluate.
 
+use std::f64::consts::E;
+
 use nalgebra::DMatrix;
 
 use super::curvature::{Curvature, Differences, SparseBlock};
@@ -81,13 +83,18 @@ impl Expansion {
 
 /// A local block's terms. `falls` come as what the dense steps take from its gradient, and leave
 /// as the whole fall. `steps` leave as the dense coordinates feel them.
+///
+/// Beyond e times its centre a rate goes on along its tangent, or an error in a weak direction's
+/// curvature could outgrow the prior.
 fn among_rates(own: &DMatrix<f64>, slopes: &[f64], steps: &mut [f64], falls: &mut [f64]) -> f64 {
-    steps.iter_mut().for_each(|step| *step = step.min(STEEPEST).exp() - 1.0);
+    for step in steps.iter_mut() {
+        *step = if *step < 1.0 { step.exp() } else { E * *step } - 1.0;
+    }
     let total = dot(slopes, steps) - 0.5 * dot(steps, falls);
     add_product(falls, own, steps);
     let terms = falls.iter_mut().zip(&*steps).zip(slopes).map(|((fall, step), slope)| {
         let by_rate = *fall + slope * step;
-        *fall = by_rate + step * (by_rate - slope);
+        *fall = slope + (1.0 + step).min(E) * (by_rate - slope);
         step * by_rate
     });
     total - 0.5 * terms.sum::<f64>()

@@ -10,7 +10,7 @@ use super::chain::MOST_MIXED;
 use super::fit::log_weights;
 use super::whitened::Whitened;
 use super::{Coupling, Laplace, LatentChain, Method};
-use crate::kernels::{StepSize, Window, is_divergent};
+use crate::kernels::{Metric, StepSize, Window, is_divergent};
 use crate::{Gradient, LogDensity, Monitor, Rng, RunError, mean_and_variance, stream};
 
 const PILOT_DRAWS: usize = 128;
@@ -37,6 +37,7 @@ const FEWEST_STEPS: usize = 2;
 /// With more steps or slower mixing than this, NUTS is the safer choice.
 const MOST_STEPS: usize = 24;
 const MOST_AUTOCORRELATION: f64 = 0.8;
+const GUIDED_PILOTS: u64 = 3;
 const TRIAL_ITERATIONS: usize = 80;
 const TRIAL_GRADIENTS: f64 = 4000.0;
 
@@ -63,9 +64,27 @@ impl<D: Gradient + Clone + Send + Sync> Laplace<D> {
         if is_close && !self.has_heavy_tail() {
             return Ok(Method::Independence { acceptance });
         }
-        let (rng, density) = (&mut stream(1, &[]), self.cheapest());
+        // A pilot on a guide costs little, and may stray where the guide is wrong.
+        for attempt in 0..if self.guide.is_some() { GUIDED_PILOTS } else { 1 } {
+            if let Some((metric, steps)) = self.pilot(monitor, &mut stream(1, &[attempt]))? {
+                self.metric = metric;
+                // A rejection wastes a pass over the data, so steps on a guide are worth making finer.
+                let cheap_steps = (GUIDE_SHARE * self.saving(self.cheapest()) / 2.0) as usize;
+                let steps = cheap_steps.clamp(steps, 3 * steps).max(FEWEST_STEPS);
+                return Ok(Method::SplitHmc { steps });
+            }
+        }
+        Ok(Method::Nuts { is_careful: false })
+    }
+
+    /// The metric and the steps of split HMC, if that serves.
+    fn pilot(
+        &self,
+        monitor: &dyn Monitor,
+        rng: &mut Rng,
+    ) -> Result<Option<(Metric, usize)>, RunError> {
         let mut pilot = Pilot {
-            chain: self.chain_on([density; 2], Method::SplitHmc { steps: 1 }, 0.7, rng),
+            chain: self.chain_on([self.cheapest(); 2], Method::SplitHmc { steps: 1 }, 0.7, rng),
             window: Window::new(self.whitening.dimension(), self.pilot_mixed(), true),
             step_size: StepSize::new(FRAC_PI_2 / 2.0),
             target: if self.guide.is_some() { 0.93 } else { 0.85 },
@@ -73,18 +92,12 @@ impl<D: Gradient + Clone + Send + Sync> Laplace<D> {
         for stage in 0..STAGES.len() - 1 {
             pilot.run(stage, monitor, rng)?;
             if pilot.steps(pilot.step_size.average) == MOST_STEPS && stage > 1 {
-                return Ok(Method::Nuts { is_careful: false });
+                return Ok(None);
             }
         }
         let is_sound = pilot.run(STAGES.len() - 1, monitor, rng)?;
         let steps = pilot.steps(pilot.step_size.average);
-        if !is_sound || steps == MOST_STEPS {
-            return Ok(Method::Nuts { is_careful: false });
-        }
-        self.metric = pilot.chain.target.metric;
-        // A rejection wastes a pass over the data, so steps on a guide are worth making finer.
-        let cheap_steps = (GUIDE_SHARE * self.saving(self.cheapest()) / 2.0) as usize;
-        Ok(Method::SplitHmc { steps: cheap_steps.clamp(steps, 3 * steps).max(FEWEST_STEPS) })
+        Ok((is_sound && steps < MOST_STEPS).then_some((pilot.chain.target.metric, steps)))
     }
 
     /// The gradients that an iteration of NUTS takes, in a short trial.

@@ -26,6 +26,8 @@ const SUMMARY_COST: f64 = 80.0;
 /// Past this many draws over all chains, or this many values, a run thins rather than grows.
 const MOST_KEPT: usize = 8000;
 const COMFORTABLE_VALUES: usize = 100_000_000;
+/// Quantities are summarised this many at first, and then ever more at a time.
+const FIRST_SUMMARISED: usize = 64;
 /// Chains hand over their draws once they hold this many values between them.
 const BATCH_VALUES: usize = 4_000_000;
 
@@ -218,7 +220,7 @@ pub fn run_chains<C: Chain>(
 fn summarise(draws: &Draws, checks: &[Check], is_last: bool) -> (Vec<Summary>, f64) {
     let (mut summaries, mut shortfall) = (Vec::with_capacity(checks.len()), 0.0);
     while summaries.len() < checks.len() && (is_last || shortfall <= 1.0) {
-        let next = summaries.len()..checks.len().min(4 * summaries.len() + 512);
+        let next = summaries.len()..checks.len().min(4 * summaries.len() + FIRST_SUMMARISED);
         summaries.extend(Summary::of_columns(draws, next.clone()));
         shortfall = next.map(|j| checks[j].shortfall(&summaries[j])).fold(shortfall, f64::max);
     }
