@@ -37,6 +37,8 @@ const FEWEST_STEPS: usize = 2;
 /// With more steps or slower mixing than this, NUTS is the safer choice.
 const MOST_STEPS: usize = 24;
 const MOST_AUTOCORRELATION: f64 = 0.8;
+/// Beyond so many coordinates the trajectories of NUTS are long, and this much is the better bargain.
+const MANY_COORDINATES: (usize, f64) = (500, 0.95);
 const GUIDED_PILOTS: u64 = 3;
 const TRIAL_ITERATIONS: usize = 80;
 const TRIAL_GRADIENTS: f64 = 4000.0;
@@ -243,8 +245,9 @@ impl<D: Gradient> Pilot<'_, D> {
             state.move_to(&target.metric.invert(&target.point), target);
             self.step_size = StepSize::new(self.step_size.average.min(FRAC_PI_2));
         }
-        let goes_far =
-            |&(squares, steps): &(f64, f64)| steps > 2.0 * (1.0 - MOST_AUTOCORRELATION) * squares;
+        let most =
+            if size > MANY_COORDINATES.0 { MANY_COORDINATES.1 } else { MOST_AUTOCORRELATION };
+        let goes_far = |&(squares, steps): &(f64, f64)| steps > 2.0 * (1.0 - most) * squares;
         Ok(divergences == 0 && sums.iter().take(2000).all(goes_far))
     }
 }
