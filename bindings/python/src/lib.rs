@@ -14,7 +14,9 @@ mod _native {
     use std::ffi::OsString;
     use std::path::PathBuf;
 
-    use hazbayes::{CheckOptions, FitOptions, Interface, Output, PredictOptions, Results, Settings};
+    use hazbayes::{
+        CheckOptions, FitOptions, Interface, Output, PredictOptions, Results, Settings,
+    };
     use pyo3::prelude::*;
 
     #[pymodule_export]
