@@ -59,7 +59,7 @@ fn copies_in_a_cluster_add_nothing_under_any_model() {
         ("Surv(left, right, type=\"interval2\", entry=a) ~ arm", "--gamma 0.5"),
     ] {
         let widths = [("", ""), ("+ cluster(id)", "--weights n")].map(|(terms, weights)| {
-            let fit = format!("fit a.csv --formula '{model} {terms}' --cuts 0.6,1.4");
+            let fit = format!("fit a.csv --formula '{model} {terms}' --cuts 0.6,1.4 --draws 2000");
             folder.text(&format!("{fit} {options} {weights} --out a.fit"));
             ["--set arm=1", "--set arm=1 --versus arm=0"].map(|who| {
                 let found =

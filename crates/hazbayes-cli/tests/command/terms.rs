@@ -118,16 +118,14 @@ fn groups_are_summarised_drawn_and_predicted_for() {
     let each = folder.json("predict a.fit --data new.csv --times 0.5");
     let [best, new, worst] = [0, 1, 2].map(|row| mean(&each["predictions"][row]));
     assert!(best > new && new > worst && each["notes"][0].to_string().contains("line 3"), "{each}");
-    let without = folder.json("predict a.fit --set arm=0 --times 0.5");
-    assert_within(mean(&without["predictions"][0]), new, 1e-12);
+    assert_eq!(mean(&folder.json("predict a.fit --set arm=0 --times 0.5")["predictions"][0]), new);
 }
 
 #[test]
 fn an_effect_for_each_subject_does_not_flatter_the_criteria() {
     let folder = simulate(300, 1, 0.0, |_| 0.0);
-    let [plain, own] = ["arm", "arm + (1 | g)"].map(|terms| {
-        folder.json(&format!("{} --criteria --intervals 1", fit(terms)))["criteria"].clone()
-    });
+    let [plain, own] = ["arm", "arm + (1 | g)"]
+        .map(|terms| folder.json(&format!("{} --criteria", fit(terms)))["criteria"].clone());
     assert_within(number(&own["elpd_loo"]), number(&plain["elpd_loo"]), 2.0);
     assert_within(number(&own["waic"]), number(&plain["waic"]), 4.0);
     assert_eq!(own["high_pareto_k"], 0.0);
