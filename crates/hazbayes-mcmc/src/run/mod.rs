@@ -124,14 +124,19 @@ pub struct Run {
 }
 
 impl RunSettings {
+    /// Each chain's first draws and their thinning, and the iterations to which it may go on.
+    fn first_round(&self) -> (usize, usize, usize) {
+        match self.length {
+            Length::Fixed { draws, thin } => (draws, thin, 0),
+            Length::UntilConverged { cap } | Length::UntilJustConverged { cap } => {
+                (FEWEST_DRAWS.div_ceil(self.chains.max(1)).max(50).min(cap), 1, cap)
+            }
+        }
+    }
+
     /// Whether a run that keeps `width` quantities can start.
     pub fn validate(&self, width: usize) -> Result<(), RunError> {
-        let (draws, thin) = match self.length {
-            Length::Fixed { draws, thin } => (draws, thin),
-            Length::UntilConverged { cap } | Length::UntilJustConverged { cap } => {
-                (cap.min(FEWEST_DRAWS.div_ceil(self.chains.max(1)).max(50)), 1)
-            }
-        };
+        let (draws, thin, _) = self.first_round();
         let values = self.chains.saturating_mul(draws).saturating_mul(width);
         match values {
             _ if values == 0 || thin == 0 => Err(RunError::Empty),
@@ -152,12 +157,7 @@ pub fn run_chains<C: Chain>(
     let &RunSettings { chains, warmup, length, seed } = settings;
     let width = checks.len();
     settings.validate(width)?;
-    let (mut per_chain, mut thin, cap) = match length {
-        Length::Fixed { draws, thin } => (draws, thin, 0),
-        Length::UntilConverged { cap } | Length::UntilJustConverged { cap } => {
-            (FEWEST_DRAWS.div_ceil(chains).max(50).min(cap), 1, cap)
-        }
-    };
+    let (mut per_chain, mut thin, cap) = settings.first_round();
     let planned = |iterations: usize| chains.saturating_mul(warmup.saturating_add(iterations));
     let done = AtomicUsize::new(0);
 

@@ -25,8 +25,6 @@ pub(super) enum Term {
 
 #[derive(Clone, Copy, Debug, Default)]
 struct CellTerms {
-    /// As [`State::write_hazards`] gives it.
-    hazard: f64,
     /// `t = slope · η + intercept`.
     slope: f64,
     intercept: f64,
@@ -47,6 +45,7 @@ pub(super) struct Cumulative {
     /// `1/γ − 1`, and the same as a count where it is one.
     exponent: (f64, Option<u32>),
     cells: Vec<CellTerms>,
+    /// As [`State::write_hazards`] gives them.
     hazards: Vec<f64>,
     /// For the current block. When γ = 0, each segment's risk and its part of `H`; otherwise the
     /// derivative of `H` in each cell's log hazard.
@@ -91,17 +90,15 @@ impl Cumulative {
         let gamma = state.gamma;
         (self.gamma, self.exponent) = (gamma, (gamma.recip() - 1.0, whole_exponent(gamma)));
         state.write_hazards(&mut self.hazards);
-        self.cells.iter_mut().zip(&self.hazards).for_each(|(terms, &own)| terms.hazard = own);
         for first in (0..state.cells.len()).step_by(self.intervals) {
             let mut before = 0.0;
-            for (terms, cell) in
-                self.cells[first..].iter_mut().zip(&state.cells[first..][..self.intervals])
-            {
+            let cells = state.cells[first..][..self.intervals].iter().zip(&self.hazards[first..]);
+            for (terms, (cell, hazard)) in self.cells[first..].iter_mut().zip(cells) {
                 terms.segment = cell.segment;
                 terms.segment_end = first + state.effects.edges[cell.segment + 1];
                 if gamma == 0.0 {
                     terms.before = before;
-                    before += terms.hazard * terms.width;
+                    before += hazard * terms.width;
                 } else {
                     terms.inverse_power = cell.power.recip();
                     terms.slope = gamma * terms.inverse_power;
@@ -202,8 +199,8 @@ impl Cumulative {
         let whole = self.cells[stretch.whole.end].before - self.cells[stretch.whole.start].before;
         let mut total = splat(simd, whole);
         for (first, exposures) in stretch.ragged {
-            for (cell, exposure) in self.cells[first..].iter().zip(exposures) {
-                total = exposure.load(simd).mul_add(cell.hazard, total);
+            for (&hazard, exposure) in self.hazards[first..].iter().zip(exposures) {
+                total = exposure.load(simd).mul_add(hazard, total);
             }
         }
         total
@@ -256,7 +253,7 @@ impl Cumulative {
         let terms = &self.cells[cell];
         let t = predictor.mul_add(terms.slope, terms.intercept);
         // Lanes that do not touch the cell may have no valid hazard there, but have no exposure.
-        let mut part = exposure * terms.hazard;
+        let mut part = exposure * self.hazards[cell];
         match self.exponent {
             (_, Some(count)) => {
                 for _ in 0..count {
@@ -331,7 +328,7 @@ impl Cumulative {
             for cell in (first..first + self.intervals).rev() {
                 let mut slope = std::mem::take(&mut self.by_cell[cell]).load(simd).reduce_sum();
                 if self.gamma == 0.0 {
-                    slope = (slope + whole * self.cells[cell].width) * self.cells[cell].hazard;
+                    slope = (slope + whole * self.cells[cell].width) * self.hazards[cell];
                     whole -= std::mem::take(&mut self.whole_changes[cell]).load(simd).reduce_sum();
                 }
                 slopes.cells[cell] += slope;
