@@ -16,6 +16,19 @@ pub(crate) fn whitener(precision: &DMatrix<f64>) -> [DMatrix<f64>; 2] {
     [inverse.solve_upper_triangular(&identity).unwrap_or(identity), inverse]
 }
 
+/// A symmetric matrix with its eigenvalues made positive, unless none is far below zero. Curvature
+/// that was measured across a kink can have large negative ones.
+pub(crate) fn without_saddles(matrix: DMatrix<f64>) -> DMatrix<f64> {
+    const SLIGHT: f64 = 0.05;
+    let size = matrix.nrows();
+    let is_sound = (&matrix + DMatrix::identity(size, size) * SLIGHT).cholesky().is_some();
+    let eigen = (!is_sound).then(|| matrix.clone().try_symmetric_eigen(1e-10, 100 * size));
+    eigen.flatten().map_or(matrix, |mut eigen| {
+        eigen.eigenvalues.apply(|value| *value = value.abs());
+        eigen.recompose()
+    })
+}
+
 /// Adds `matrix · x` to `y`, over as many columns as `x` has values. Zeros in `x` cost nothing.
 pub(crate) fn add_product(y: &mut [f64], matrix: &DMatrix<f64>, x: &[f64]) {
     if !matrix.is_empty() {

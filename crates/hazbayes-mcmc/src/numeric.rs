@@ -25,6 +25,16 @@ pub fn dot(a: &[f64], b: &[f64]) -> f64 {
     rest + ((sums[0] + sums[4]) + (sums[2] + sums[6])) + ((sums[1] + sums[5]) + (sums[3] + sums[7]))
 }
 
+/// The sum of so many terms, in partial sums that do not wait for each other.
+#[inline(always)]
+pub(crate) fn sum_by_fours(count: usize, term: impl Fn(usize) -> f64) -> f64 {
+    let mut sums = [0.0; 4];
+    for first in (0..count / 4).map(|four| 4 * four) {
+        sums = std::array::from_fn(|way| sums[way] + term(first + way));
+    }
+    sums.into_iter().chain((count / 4 * 4..count).map(term)).sum()
+}
+
 /// Adds `factor · x` to `y`.
 #[inline(always)]
 pub fn add_scaled(y: &mut [f64], factor: f64, x: &[f64]) {
@@ -36,19 +46,27 @@ pub fn add_scaled(y: &mut [f64], factor: f64, x: &[f64]) {
 /// The log of the product of values between about 1e-19 and 1e19.
 #[inline(always)]
 pub(crate) fn log_product(values: &[f64]) -> f64 {
+    const MANTISSA: u64 = (1 << 52) - 1;
     let (chunks, rest) = values.as_chunks::<16>();
-    let product = |c: &[f64; 16]| {
+    // Exponents are set aside as the product grows, so that it takes only one logarithm.
+    let (mut exponent, mut mantissa) = (0, 1.0);
+    for c in chunks {
         let ways: [f64; 4] = std::array::from_fn(|i| (c[i] * c[i + 4]) * (c[i + 8] * c[i + 12]));
-        (ways[0] * ways[2]) * (ways[1] * ways[3])
-    };
-    chunks.iter().map(|chunk| product(chunk).ln()).sum::<f64>() + rest.iter().product::<f64>().ln()
+        let product = mantissa * ((ways[0] * ways[2]) * (ways[1] * ways[3]));
+        if !product.is_normal() {
+            return product.ln();
+        }
+        exponent += (product.to_bits() >> 52) as i64 - 1023;
+        mantissa = f64::from_bits(product.to_bits() & MANTISSA | 1f64.to_bits());
+    }
+    exponent as f64 * std::f64::consts::LN_2 + (mantissa * rest.iter().product::<f64>()).ln()
 }
 
 /// The mean and the sample variance.
 pub fn mean_and_variance(values: &[f64]) -> (f64, f64) {
     let count = values.len() as f64;
-    let mean = values.iter().sum::<f64>() / count;
-    (mean, values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1.0))
+    let mean = sum_by_fours(values.len(), |i| values[i]) / count;
+    (mean, sum_by_fours(values.len(), |i| (values[i] - mean).powi(2)) / (count - 1.0))
 }
 
 /// A quantile by R's default rule (type 7), in linear time. It reorders `values`.

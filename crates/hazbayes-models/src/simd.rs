@@ -101,6 +101,19 @@ pub(crate) fn linear_predictor<S: Simd>(
     (sums[0] + sums[1]) + (sums[2] + sums[3])
 }
 
+/// `factor · base^count`.
+#[inline(always)]
+pub(crate) fn times_power<S: Simd>(
+    mut factor: Vector<S>,
+    base: Vector<S>,
+    count: u32,
+) -> Vector<S> {
+    for _ in 0..count {
+        factor *= base;
+    }
+    factor
+}
+
 /// ln 2 in two parts, the first of which multiplies an exponent without rounding.
 const LN_2_HIGH: f64 = 0.693_145_751_953_125;
 const LN_2_LOW: f64 = 1.428_606_820_309_417_3e-6;
@@ -170,10 +183,16 @@ pub(crate) fn mean_survival<S: Simd>(x: Vector<S>) -> Vector<S> {
 /// `(n, m)` with `x = 2ⁿ m` and `m` within a factor √2 of 1.
 #[inline(always)]
 fn log_parts<S: Simd>(x: Vector<S>) -> (Vector<S>, Vector<S>) {
-    let offset = 1f64.to_bits() - FRAC_1_SQRT_2.to_bits();
+    binary_parts(x, FRAC_1_SQRT_2)
+}
+
+/// `(n, m)` with `x = 2ⁿ m` and `m` between `least` and twice that, for a positive normal `x`.
+#[inline(always)]
+pub(crate) fn binary_parts<S: Simd>(x: Vector<S>, least: f64) -> (Vector<S>, Vector<S>) {
+    let offset = 1f64.to_bits() - least.to_bits();
     let bits = x.bitcast::<u64x8<S>>() + offset;
     let exponent = ((bits >> 52) + ROUNDER.to_bits()).bitcast::<Vector<S>>() - (ROUNDER + 1023.0);
-    (exponent, ((bits & ((1 << 52) - 1)) + FRAC_1_SQRT_2.to_bits()).bitcast())
+    (exponent, ((bits & ((1 << 52) - 1)) + least.to_bits()).bitcast())
 }
 
 /// `n ln 2 + ln(1 + f)`, by the series of the inverse hyperbolic tangent.

@@ -154,25 +154,32 @@ impl<'a> MeanFit<'a> {
             (vec![0.0; self.bases.len()], vec![0.0; self.bases.len()]);
         let mut sums = vec![0.0; self.bases.len() * p];
         let (mut score, mut jacobian) = (DVector::zeros(p), DMatrix::zeros(p, p));
+        let exponent = self.gamma.recip() - 1.0;
+        let is_whole = exponent == f64::from(exponent as u8);
         for (i, (row, multiplier)) in data.observations().iter().zip(self.multipliers()).enumerate()
         {
             let (z, weight) = (centred(i), data.weights()[i]);
             let first = data.strata()[i] as usize * intervals;
             let hazard_and_slope = |k: usize| {
                 let base = (self.bases[first + k] + self.shifts[i]).max(f64::MIN_POSITIVE);
-                let slope = if self.gamma == 1.0 { 1.0 } else { base.powf(1.0 / self.gamma - 1.0) };
+                // Powers are most of the work, and single precision is ample.
+                let slope = if is_whole {
+                    base.powi(exponent as i32)
+                } else {
+                    (base as f32).powf(exponent as f32).into()
+                };
                 (multiplier * slope * base, multiplier * slope)
             };
             let within = |k: usize| grid.overlap(k, row.left(), row.last());
             let bracket = grid.span(row.left(), row.last());
             let in_bracket: f64 = bracket.map(|k| within(k) * hazard_and_slope(k).0).sum();
-            let (mut row_residual, mut row_slope) = (0.0, 0.0);
+            let (mut row_residual, mut row_slope, last) = (0.0, 0.0, grid.interval_of(row.right()));
             for k in grid.touched(row) {
                 let ((hazard, slope), before) =
                     (hazard_and_slope(k), grid.overlap(k, row.entry(), row.left()));
                 // A bracketed event adds its residual's expectation.
                 let outcome = match row.censoring() {
-                    Censoring::Exact => f64::from(k == grid.interval_of(row.right())),
+                    Censoring::Exact => f64::from(k == last),
                     _ if in_bracket > 0.0 => within(k) * hazard / in_bracket.exp_m1(),
                     _ => 0.0,
                 };

@@ -27,7 +27,7 @@ struct Header {
     draws_per_chain: usize,
     #[serde(default)]
     divergent_share: f64,
-    /// The chains' diagnostics, if the draws have since been rescaled.
+    /// The chains' diagnostics, which are slow to work out and cannot be once draws are rescaled.
     #[serde(default)]
     diagnostics: Option<Vec<[Option<f64>; 3]>>,
     /// The number of subjects with pointwise criteria.
@@ -80,7 +80,7 @@ impl Fit {
             chains: draws.chains(),
             draws_per_chain: draws.per_chain(),
             divergent_share: self.posterior.divergent_share(),
-            diagnostics: self.account().adjustment.as_ref().map(|_| self.posterior.diagnostics()),
+            diagnostics: Some(self.posterior.diagnostics()),
             pointwise: pointwise.len(),
         })?;
         let numbers = draws.values().len() + 4 * pointwise.len();
@@ -190,9 +190,8 @@ fn assemble(header: &[u8], numbers: &[u8]) -> Result<Fit, String> {
             .is_none_or(|bins| !bins.is_empty() && model.spec.gamma == Power::Estimate)
         && (0.0..=model.scales.last_time).contains(&model.scales.first_entry);
     let draws = Draws::new(chains, draws_per_chain, values).filter(|_| agree).ok_or(DISAGREE)?;
-    let posterior = Posterior::from_parts(model, draws).map_err(|error| error.to_string())?;
-    let posterior = posterior
-        .with_divergent_share(divergent_share)
-        .with_diagnostics(&diagnostics.unwrap_or_default());
+    let posterior = Posterior::from_diagnosed_parts(model, draws, &diagnostics.unwrap_or_default())
+        .map_err(|error| error.to_string())?
+        .with_divergent_share(divergent_share);
     Fit { record, posterior }.summarised(&Default::default()).map_err(|error| error.to_string())
 }

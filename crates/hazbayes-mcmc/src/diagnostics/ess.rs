@@ -3,6 +3,7 @@
 use realfft::RealFftPlanner;
 
 use crate::dot;
+use crate::numeric::sum_by_fours;
 
 /// Well-mixed chains need only a few lags, for which direct sums beat a transform.
 const MOST_DIRECT_LAGS: usize = 128;
@@ -21,7 +22,7 @@ impl<'a> CentredChains<'a> {
         let origin = values[0];
         let (mut means, mut squared_means, mut squares) = (0.0, 0.0, 0.0);
         for chain in values.chunks_exact_mut(length) {
-            let mean = sum(chain) / length as f64;
+            let mean = sum_by_fours(length, |i| chain[i]) / length as f64;
             chain.iter_mut().for_each(|value| *value -= mean);
             means += mean - origin;
             squared_means += (mean - origin).powi(2);
@@ -95,10 +96,4 @@ impl<'a> CentredChains<'a> {
         inverse.process(&mut power, &mut signal).expect("the spectrum is real");
         signal
     }
-}
-
-fn sum(values: &[f64]) -> f64 {
-    let (chunks, rest) = values.as_chunks::<4>();
-    let sums = chunks.iter().fold([0.0; 4], |s, c| std::array::from_fn(|way| s[way] + c[way]));
-    sums.iter().chain(rest).sum()
 }

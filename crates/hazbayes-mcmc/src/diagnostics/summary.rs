@@ -2,13 +2,14 @@
 //! Carpenter and Bürkner (2021).
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use rayon::prelude::*;
 use statrs::function::erf::erfc_inv;
 
 use super::ess::CentredChains;
 use crate::numeric::interpolate;
-use crate::{Draws, mean_and_variance};
+use crate::{Draws, mean_and_variance, quantile};
 
 /// Diagnostics need at least this many draws in each half of a chain.
 const SHORTEST_HALF: usize = 3;
@@ -48,6 +49,22 @@ impl Summary {
     /// Summarises every quantity, in parallel.
     pub fn of_all(draws: &Draws) -> Vec<Self> {
         Self::of_columns(draws, 0..draws.width())
+    }
+
+    /// The same, but quicker where a quantity's R-hat, bulk ESS and tail ESS are given.
+    pub fn of_all_given(draws: &Draws, diagnostics: &[[Option<f64>; 3]]) -> Vec<Self> {
+        let layout = LazyLock::new(|| Layout::new(draws.chains(), draws.per_chain()));
+        let summarise = |scratch: &mut Scratch, j: usize| {
+            let Some(&[Some(rhat), Some(ess_bulk), Some(ess_tail)]) = diagnostics.get(j) else {
+                return layout.summarise(draws.column(j), scratch);
+            };
+            let (mean, variance) = mean_and_variance(draws.column(j));
+            draws.column(j).clone_into(&mut scratch.work);
+            let [median, lower, upper] =
+                [0.5, 0.025, 0.975].map(|at| quantile(&mut scratch.work, at));
+            Self { mean, sd: variance.sqrt(), lower, median, upper, rhat, ess_bulk, ess_tail }
+        };
+        (0..draws.width()).into_par_iter().map_init(Scratch::default, summarise).collect()
     }
 
     pub(crate) fn of_columns(draws: &Draws, columns: Range<usize>) -> Vec<Self> {

@@ -52,7 +52,19 @@ impl MetropolisHastings {
         proposal: &mut impl Proposal,
         rng: &mut Rng,
     ) -> bool {
-        let hastings = proposal.propose(&self.point, &mut self.proposed, rng);
+        self.step_by(density, rng, |_, current, proposed, rng| {
+            proposal.propose(current, proposed, rng)
+        })
+    }
+
+    /// The same, for a proposal that needs the density.
+    pub(crate) fn step_by<D: LogDensity>(
+        &mut self,
+        density: &mut D,
+        rng: &mut Rng,
+        propose: impl FnOnce(&mut D, &[f64], &mut [f64], &mut Rng) -> f64,
+    ) -> bool {
+        let hastings = propose(density, &self.point, &mut self.proposed, rng);
         let log_density = density.log_density(&self.proposed);
         self.log_ratio = log_density - self.log_density + hastings;
         let accepted = accept(self.log_ratio, rng);

@@ -1,11 +1,13 @@
 //! Newton's method, with each scale following its marginal posterior.
 
 use super::Layout;
-use super::curvature::Curvature;
+use super::curvature::{Curvature, Differences};
 use super::factor::Precision;
 use super::gaussian::Gaussian;
-use crate::{Gradient, LogDensity};
+use crate::{Gradient, LogDensity, RunError};
 
+/// Each coordinate's width, until one has been measured.
+pub(super) const FIRST_WIDTH: f64 = 0.1;
 const MOST_STEPS_FOR_A_CURVATURE: usize = 20;
 /// A factorisation serves until some log scale has moved this far.
 const STALE: f64 = 0.5;
@@ -43,17 +45,30 @@ pub(super) struct Climb<'a, D> {
 }
 
 impl<'a, D: Gradient> Climb<'a, D> {
-    /// Starts with each scale at its prior's mode. `None` if the start is impossible.
-    pub(super) fn new(
-        mut data: DataPart<'a, D>,
+    /// Climbs from `point` with each scale at its prior's mode, and with the dense blocks that have a
+    /// prior held still. `density` is under the relaxed form of the layout.
+    pub(super) fn roughly(
+        density: D,
+        (layout, relaxed): (&Layout, &'a Layout),
         mut point: Vec<f64>,
-        jumps: usize,
-    ) -> Option<Self> {
+    ) -> Result<Self, RunError>
+    where
+        D: Clone + Sync,
+    {
+        let jumps = layout.jump_blocks().last().map_or(0, |block| block.range.end);
+        let mut data = DataPart { density, layout: relaxed };
         point.truncate(data.layout.values());
         point.extend(data.layout.scales.iter().map(|prior| prior.log_mode()));
         let mut gradient = vec![0.0; point.len()];
         let height = data.gradient(&point, &mut gradient);
-        height.is_finite().then_some(Self { data, jumps, point, gradient, height })
+        if !height.is_finite() {
+            return Err(RunError::ImpossibleStart);
+        }
+        let widths = vec![FIRST_WIDTH; layout.measured()];
+        let curvature = Curvature::measure(&data, relaxed, (&point, &widths), Differences::Partial);
+        let mut climb = Self { data, jumps, point, gradient, height };
+        climb.ascend(&curvature, false);
+        Ok(climb)
     }
 
     /// Takes steps under one curvature, for as long as it serves. Returns the height gained, and

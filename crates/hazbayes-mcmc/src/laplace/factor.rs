@@ -18,6 +18,8 @@ pub(super) struct Precision {
     /// The diagonal of `Q`; or, for a walk, the precision of each step and then 0.
     prior: Vec<f64>,
     is_walk: bool,
+    /// No step joins two runs of this length. Taken one by one, runs overlap in the processor.
+    run: usize,
 }
 
 /// A matrix from coordinates in which a [`Precision`] is diagonal to a block's own.
@@ -38,7 +40,10 @@ impl Precision {
         };
         prior.resize(data.len(), 0.0);
         let data = data.iter().map(|value| value.abs().max(LEAST_CURVATURE)).collect();
-        Self { data, prior, is_walk: matches!(pattern, Some(Pattern::Walk(_))) }
+        let first = prior.iter().position(|&step| step == 0.0).map_or(prior.len(), |k| k + 1);
+        let is_even = prior.chunks(first).all(|run| run.last() == Some(&0.0));
+        let run = if is_even { first } else { prior.len() };
+        Self { data, prior, is_walk: matches!(pattern, Some(Pattern::Walk(_))), run }
     }
 
     /// Diagonalises a dense `H` together with `Q`. The result is the identity at `tau`.
@@ -58,7 +63,10 @@ impl Precision {
             eigen.eigenvalues.iter().map(|&q| if q * tau < 1e-10 { 0.0 } else { q }).collect();
         let data = prior.iter().map(|q| (1.0 - q * tau).abs().max(LEAST_CURVATURE)).collect();
         let (matrix, inverse) = (matrix * &eigen.eigenvectors, eigen.eigenvectors.tr_mul(&inverse));
-        (Self { data, prior, is_walk: false }, Basis { matrix, inverse, log_determinant })
+        (
+            Self { data, prior, is_walk: false, run: size },
+            Basis { matrix, inverse, log_determinant },
+        )
     }
 
     fn prior_matrix(&self) -> DMatrix<f64> {
@@ -89,6 +97,7 @@ pub(super) struct Root {
     spreads: Vec<f64>,
     /// Empty unless the prior is a walk.
     passes: Vec<f64>,
+    run: usize,
     pub(super) log_determinant: f64,
 }
 
@@ -96,8 +105,13 @@ impl Root {
     pub(super) fn new(precision: &Precision, tau: f64) -> Self {
         let size = precision.data.len();
         let passes = vec![0.0; if precision.is_walk { size } else { 0 }];
-        let mut root =
-            Self { tau: f64::NAN, spreads: vec![0.0; size], passes, log_determinant: 0.0 };
+        let mut root = Self {
+            tau: f64::NAN,
+            spreads: vec![0.0; size],
+            passes,
+            run: precision.run,
+            log_determinant: 0.0,
+        };
         root.set(precision, tau);
         root
     }
@@ -106,19 +120,27 @@ impl Root {
         if tau == std::mem::replace(&mut self.tau, tau) {
             return;
         }
-        let terms = self.spreads.iter_mut().zip(precision.data.iter().zip(&precision.prior));
         if precision.is_walk {
-            let mut carried = 0.0;
-            for ((spread, (data, prior)), pass) in terms.zip(&mut self.passes) {
-                let (own, step) = (data + carried, tau * prior);
-                (*spread, *pass) = (own + step, step);
-                carried = own * step / *spread;
+            let Self { spreads, passes, run, .. } = self;
+            let given = precision.data.chunks(*run).zip(precision.prior.chunks(*run));
+            for ((spreads, passes), (data, prior)) in
+                spreads.chunks_mut(*run).zip(passes.chunks_mut(*run)).zip(given)
+            {
+                let mut carried = 0.0;
+                for ((spread, pass), (data, prior)) in
+                    spreads.iter_mut().zip(passes).zip(data.iter().zip(prior))
+                {
+                    let (own, step) = (data + carried, tau * prior);
+                    (*spread, *pass) = (own + step, step);
+                    carried = own * step / *spread;
+                }
             }
             dispatch!(Level::new(), _ => for (spread, pass) in self.spreads.iter_mut().zip(&mut self.passes) {
                 let variance = spread.recip();
                 (*spread, *pass) = (variance.sqrt(), *pass * variance);
             });
         } else {
+            let terms = self.spreads.iter_mut().zip(precision.data.iter().zip(&precision.prior));
             dispatch!(Level::new(), _ => for (spread, (data, prior)) in terms {
                 *spread = (data + tau * prior).sqrt().recip();
             });
@@ -126,23 +148,45 @@ impl Root {
         self.log_determinant = log_product(&self.spreads);
     }
 
+    /// Each run of some values, with its spreads and passes.
+    fn runs<'a>(
+        &'a self,
+        values: &'a mut [f64],
+    ) -> impl Iterator<Item = impl DoubleEndedIterator<Item = (&'a mut f64, (&'a f64, &'a f64))>>
+    {
+        let factors = self.spreads.chunks(self.run).zip(self.passes.chunks(self.run));
+        let runs = values.chunks_mut(self.run).zip(factors);
+        runs.map(|(values, (spreads, passes))| values.iter_mut().zip(spreads.iter().zip(passes)))
+    }
+
     /// Multiplies by `R'`.
     pub(super) fn forward(&self, values: &mut [f64]) {
-        let mut carried = 0.0;
-        for (value, pass) in values.iter_mut().zip(&self.passes) {
-            *value += carried;
-            carried = pass * *value;
+        if self.passes.is_empty() {
+            return values
+                .iter_mut()
+                .zip(&self.spreads)
+                .for_each(|(value, spread)| *value *= spread);
         }
-        values.iter_mut().zip(&self.spreads).for_each(|(value, spread)| *value *= spread);
+        for run in self.runs(values) {
+            let mut carried = 0.0;
+            for (value, (spread, pass)) in run {
+                let sum = *value + carried;
+                (*value, carried) = (spread * sum, pass * sum);
+            }
+        }
     }
 
     /// Multiplies by `R`.
     pub(super) fn backward(&self, values: &mut [f64]) {
-        values.iter_mut().zip(&self.spreads).for_each(|(value, spread)| *value *= spread);
-        let mut next = 0.0;
-        for (value, pass) in values.iter_mut().zip(&self.passes).rev() {
-            *value += pass * next;
-            next = *value;
+        if self.passes.is_empty() {
+            return self.forward(values);
+        }
+        for run in self.runs(values) {
+            let mut next = 0.0;
+            for (value, (spread, pass)) in run.rev() {
+                *value = spread * *value + pass * next;
+                next = *value;
+            }
         }
     }
 
@@ -167,16 +211,23 @@ impl Root {
             let terms = precision.prior.iter().zip(&self.spreads).enumerate();
             return -self.tau * terms.map(|(k, (q, s))| q * s * s * own_term(k)).sum::<f64>();
         }
-        // The derivative of the precision that the filter carries into each coordinate.
-        let (mut total, mut carried) = (0.0, 0.0);
-        for (k, (&spread, &pass)) in self.spreads.iter().zip(&self.passes).enumerate() {
-            let relative_change = carried * spread * spread + pass;
-            total -= relative_change * own_term(k);
-            if pass > 0.0 {
-                let pass_change = pass * (1.0 - relative_change);
-                total += pass_change * (by_u[k] * y[k + 1] + by_r[k + 1] * mean[k]) / spread;
+        let mut total = 0.0;
+        for first in (0..self.spreads.len()).step_by(self.run) {
+            // The derivative of the precision that the filter carries into each coordinate.
+            let (mut sum, mut carried) = (0.0, 0.0);
+            for k in first..self.spreads.len().min(first + self.run) {
+                let (spread, pass) = (self.spreads[k], self.passes[k]);
+                let (relative_change, step) =
+                    (carried * (spread * spread) + pass, self.tau * precision.prior[k]);
+                // This is `pass / spread` times what follows the pass.
+                let onward = match step > 0.0 {
+                    true => step * spread * (by_u[k] * y[k + 1] + by_r[k + 1] * mean[k]),
+                    false => 0.0,
+                };
+                sum += onward - relative_change * (own_term(k) + onward);
+                carried = step * (1.0 - pass).powi(2) + pass * pass * carried;
             }
-            carried = self.tau * precision.prior[k] * (1.0 - pass).powi(2) + pass * pass * carried;
+            total += sum;
         }
         total
     }

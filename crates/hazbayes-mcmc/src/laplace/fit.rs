@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::Layout;
-use super::climb::{Climb, DataPart};
+use super::climb::{Climb, DataPart, FIRST_WIDTH};
 use super::curvature::{Curvature, Differences};
 use super::gaussian::Gaussian;
 use super::whitened::{Whitened, Whitening};
@@ -14,6 +14,9 @@ use crate::{
 };
 
 const MOST_CURVATURES: usize = 10;
+const MOST_GUIDES: usize = 3;
+/// A guide whose error has a larger standard deviation is expanded again, about its own peak.
+const CLOSE_GUIDE: f64 = 0.25;
 /// Pairs of opposite draws, which score an approximation and move its centre towards the mean.
 const PAIRS: usize = 8;
 /// An approximation whose log ratio to the density varies less than this needs no more rounds.
@@ -25,7 +28,7 @@ const BENEFIT_OF_THE_DOUBT: f64 = 0.5;
 #[derive(Clone, Debug)]
 pub struct Laplace<D> {
     pub(super) density: D,
-    /// A cheaper density with nearly the same gradient.
+    /// A cheaper density that is nearly the same.
     pub(super) guide: Option<D>,
     pub(super) whitening: Whitening,
     /// What a pilot chain found still to be corrected after whitening.
@@ -48,24 +51,16 @@ impl<D: Gradient + Clone + Send + Sync> Laplace<D> {
         monitor: &dyn Monitor,
     ) -> Result<Self, RunError> {
         let relaxed = layout.relaxed();
-        let jumps = layout.jump_blocks().last().map_or(0, |block| block.range.end);
-        let data = DataPart { density: density_under(&relaxed), layout: &relaxed };
-        let mut climb = Climb::new(data, start, jumps).ok_or(RunError::ImpossibleStart)?;
-        let mut widths = vec![0.1f64; layout.measured()];
+        let mut climb = Climb::roughly(density_under(&relaxed), (&layout, &relaxed), start)?;
+        let mut widths = vec![FIRST_WIDTH; layout.measured()];
         let mut best: Option<Candidate> = None;
-        for round in 0..MOST_CURVATURES {
+        for round in 1..MOST_CURVATURES {
             if monitor.interrupted() {
                 return Err(RunError::Interrupted);
             }
-            let how = [Differences::Partial, Differences::Forward]
-                .get(round)
-                .copied()
-                .unwrap_or(Differences::Wide);
+            let how = if round == 1 { Differences::Forward } else { Differences::Wide };
             let curvature = Curvature::measure(&climb.data, &relaxed, (&climb.point, &widths), how);
-            let (gain, gaussian) = climb.ascend(&curvature, how != Differences::Partial);
-            if how == Differences::Partial {
-                continue;
-            }
+            let (gain, gaussian) = climb.ascend(&curvature, true);
             widths = climb.conditional_widths(&curvature);
             let gradient = climb.balancing_gradient();
             let candidate =
@@ -86,6 +81,32 @@ impl<D: Gradient + Clone + Send + Sync> Laplace<D> {
         let metric = Metric::identity(whitening.dimension());
         Ok(Self { density, guide: None, whitening, metric, mode, widths })
     }
+
+    /// The same, by way of guides, for when measuring a curvature is most of the work. `expand` is
+    /// given a point and its coordinates' widths, and returns what `guide_under` needs to make a
+    /// guide that holds near there. `None` if no such guide proves close to the density.
+    pub fn fit_guided<E>(
+        density_under: impl Fn(&Layout) -> D,
+        (expand, guide_under): (impl Fn(&[f64], &[f64]) -> E, impl Fn(&E, &Layout) -> D),
+        layout: &Layout,
+        start: Vec<f64>,
+        monitor: &dyn Monitor,
+    ) -> Result<Option<Self>, RunError> {
+        let relaxed = layout.relaxed();
+        let mut point = Climb::roughly(density_under(&relaxed), (layout, &relaxed), start)?.point;
+        let mut widths = vec![FIRST_WIDTH; layout.measured()];
+        for _ in 0..MOST_GUIDES {
+            let expansion = expand(&point, &widths);
+            let mut laplace =
+                Self::fit(|own| guide_under(&expansion, own), layout.clone(), point, monitor)?;
+            let guide = std::mem::replace(&mut laplace.density, density_under(layout));
+            if laplace.offer_guide_within(guide, CLOSE_GUIDE) {
+                return Ok(Some(laplace));
+            }
+            (point, widths) = (laplace.mode, laplace.widths);
+        }
+        Ok(None)
+    }
 }
 
 impl<D> Laplace<D> {
@@ -94,9 +115,31 @@ impl<D> Laplace<D> {
         &self.density
     }
 
-    /// Lets the density prepare for the mode's neighbourhood. Its values must stay the same.
-    pub fn prepare(&mut self, prepare: impl FnOnce(&mut D, &[f64])) {
+    /// Lets the density and any guide prepare for the mode's neighbourhood. Their values must stay the same.
+    pub fn prepare(&mut self, prepare: impl Fn(&mut D, &[f64])) {
         prepare(&mut self.density, &self.mode);
+        self.guide.iter_mut().for_each(|guide| prepare(guide, &self.mode));
+    }
+
+    /// Whether chains move under a guide.
+    pub fn is_guided(&self) -> bool {
+        self.guide.is_some()
+    }
+
+    /// Makes chains move under the density itself.
+    pub fn drop_guide(&mut self) {
+        self.guide = None;
+    }
+
+    pub(super) fn cheapest(&self) -> &D {
+        self.guide.as_ref().unwrap_or(&self.density)
+    }
+
+    pub(super) fn whitened(&self, density: &D) -> Whitened<'_, D>
+    where
+        D: Gradient + Clone,
+    {
+        Whitened::new(&self.whitening, density.clone(), &self.mode)
     }
 
     /// The point about which the approximation was made.

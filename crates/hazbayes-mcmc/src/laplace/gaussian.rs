@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::curvature::Curvature;
 use super::factor::{Basis, Precision, Root};
 use super::{Block, Coupling, Layout};
-use crate::linear::{add_product, add_transposed_product, transposed_product};
+use crate::linear::{add_product, add_transposed_product, transposed_product, without_saddles};
 use crate::{add_scaled, dot};
 
 /// In its basis, a block has the precision `P` and the mean `P⁻¹ (linear + coupling · x)`, where
@@ -123,7 +123,7 @@ impl Gaussian {
             let (first, size, tau) =
                 (block.range.start, block.range.len(), layout.tau(block, point));
             if block.range.end == jumps {
-                margin = schur.clone();
+                margin = without_saddles(schur.clone());
             }
             let own = schur.view((first, first), (size, size)).into_owned();
             let cross = schur.view((first, 0), (size, first)).into_owned();

@@ -4,6 +4,7 @@
 //! integrated out, so a birth, a death or a move costs the same whatever the data's size. A
 //! reversible run of such moves is one proposal, which the true density judges.
 
+use std::f64::consts::TAU;
 use std::ops::Range;
 
 use rand::RngExt;
@@ -18,6 +19,8 @@ use crate::{Rng, accept, dot, normal};
 /// The moves in a run, for each place in its window.
 const MOVES_FOR_A_PLACE: f64 = 0.7;
 const MOST_STARTING_JUMPS: usize = 5;
+/// A nudge is normal, with one of these multiples of the prior's standard deviation.
+const NUDGES: [f64; 3] = [1.5, 0.3, 0.05];
 
 /// One chain's proposals for the jumps of a point.
 #[derive(Clone, Debug)]
@@ -80,7 +83,7 @@ impl<'a> Jumps<'a> {
 
     /// Enough proposals to reach every block about once.
     pub(super) fn proposals(&self) -> usize {
-        self.layout.jump_blocks().len().div_ceil(2)
+        self.layout.jump_blocks().len() / 2 + 1
     }
 
     /// Copies the jumps and their scales.
@@ -123,17 +126,29 @@ impl<'a> Jumps<'a> {
         before - self.approximate_log_density(point)
     }
 
-    /// Changes one jump's size by a symmetric step. This frees a chain from a tail that the
-    /// approximation underrates. False if there is no jump.
-    pub(super) fn nudge(&self, point: &mut [f64], rng: &mut Rng) -> bool {
-        let jumps = || (0..self.linear.len()).filter(|&i| point[i] != 0.0);
-        let Some(i) = jumps().nth(rng.random_range(0..jumps().count().max(1))) else {
-            return false;
+    /// A birth, a death or a change of size that owes nothing to the approximation, and so frees a
+    /// chain from a tail which that underrates. Returns the log Hastings ratio, if it is possible.
+    pub(super) fn nudge(&self, point: &mut [f64], rng: &mut Rng) -> Option<f64> {
+        let (places, kind) = (self.linear.len(), rng.random_range(0..3u32));
+        let jumps = || (0..places).filter(|&i| point[i] != 0.0);
+        let count = jumps().count();
+        let i = match kind {
+            0 => Some(rng.random_range(0..places)).filter(|&i| point[i] == 0.0)?,
+            _ => jumps().nth(rng.random_range(0..count.max(1)))?,
         };
         let block = &self.layout.blocks[i / self.layout.blocks[0].range.len()];
-        let precision = self.margin.curvature[(i, i)].abs() + self.layout.tau(block, point);
-        point[i] += 2.0 * normal(rng) / precision.sqrt();
-        true
+        let sds = NUDGES.map(|share| share / self.layout.tau(block, point).sqrt());
+        let step = sds[rng.random_range(0..sds.len())] * normal(rng);
+        let log_birth = |size: f64, count: usize| {
+            let densities = sds.iter().map(|sd| (-0.5 * (size / sd).powi(2)).exp() / sd);
+            let density = densities.sum::<f64>() / (sds.len() as f64 * TAU.sqrt());
+            (density * count as f64 / places as f64).ln()
+        };
+        if kind == 1 {
+            return Some(log_birth(std::mem::take(&mut point[i]), count));
+        }
+        point[i] += step;
+        Some(if kind == 0 { -log_birth(step, count + 1) } else { 0.0 })
     }
 
     fn window(&self) -> usize {

@@ -6,6 +6,7 @@ use std::ops::Range;
 use rand::seq::{IndexedRandom, index};
 use statrs::function::factorial::ln_binomial;
 
+use crate::numeric::sum_by_fours;
 use crate::{Rng, log_gamma_draw, normal};
 
 /// The prior on an unknown scale σ.
@@ -111,22 +112,19 @@ impl Prior {
                 for ((slope, value), precision) in slopes.iter_mut().zip(values).zip(precisions) {
                     *slope -= tau * precision * value;
                 }
-                let (mut sums, terms) = ([0.0; 4], values.chunks(4).zip(precisions.chunks(4)));
-                for (values, precisions) in terms {
-                    for ((sum, x), precision) in sums.iter_mut().zip(values).zip(precisions) {
-                        *sum += precision * x * x;
-                    }
-                }
-                sums.iter().sum()
+                sum_by_fours(values.len(), |k| precisions[k] * values[k] * values[k])
             }
             Pattern::Walk(precisions) => {
-                let steps = values.windows(2).map(|pair| pair[1] - pair[0]).zip(precisions);
-                let pulls = steps.clone().map(|(step, precision)| tau * precision * step);
-                let mut before = 0.0;
-                for (slope, pull) in slopes.iter_mut().zip(pulls.chain([0.0])) {
-                    *slope += pull - std::mem::replace(&mut before, pull);
+                let steps =
+                    || values[1..].iter().zip(values).map(|(to, from)| to - from).zip(precisions);
+                if !slopes.is_empty() {
+                    let pulls = || steps().map(|(step, precision)| tau * precision * step);
+                    slopes.iter_mut().zip(pulls()).for_each(|(slope, pull)| *slope += pull);
+                    slopes[1..].iter_mut().zip(pulls()).for_each(|(slope, pull)| *slope -= pull);
                 }
-                steps.map(|(step, precision)| precision * step * step).sum()
+                sum_by_fours(precisions.len(), |k| {
+                    precisions[k] * (values[k + 1] - values[k]).powi(2)
+                })
             }
             Pattern::Jumps(log_priors) => {
                 let count = values.iter().filter(|&&value| value != 0.0).count();

@@ -12,12 +12,16 @@ mod expansion;
 mod factor;
 mod fit;
 mod gaussian;
+mod judge;
 mod jumps;
 mod layout;
+mod method;
+mod moves;
 mod pilot;
 mod whitened;
 
-pub use chain::{LatentChain, Method};
+pub use chain::LatentChain;
 pub use expansion::Expansion;
 pub use fit::Laplace;
 pub use layout::{Block, Coupling, Layout, Prior, Scale, ScalePrior};
+pub use method::Method;

@@ -6,10 +6,10 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::chain::MOST_MIXED;
 use super::fit::log_weights;
+use super::moves::{MOST_MIXED, Moves};
 use super::whitened::Whitened;
-use super::{Coupling, Laplace, LatentChain, Method};
+use super::{Coupling, Laplace, Method};
 use crate::kernels::{Metric, StepSize, Window, is_divergent};
 use crate::{Gradient, LogDensity, Monitor, Rng, RunError, mean_and_variance, stream};
 
@@ -27,8 +27,6 @@ const LEAST_ACCEPTANCE: [f64; 2] = [0.8, 0.9];
 /// The most that a guide's log density may stray from the true one, as a standard deviation:
 /// so much for each time that it is cheaper, up to the second number. Chains stick where it is wrong.
 const GUIDE_TOLERANCE: (f64, f64) = (0.04, 0.5);
-/// A guide may take this share of the work of the true density, to be followed more closely.
-const GUIDE_SHARE: f64 = 0.3;
 /// The iterations of each stage of the pilot chain. The metric is refitted after all but the first
 /// and the last.
 const STAGES: [usize; 4] = [15, 30, 60, 40];
@@ -44,19 +42,28 @@ const TRIAL_ITERATIONS: usize = 80;
 const TRIAL_GRADIENTS: f64 = 4000.0;
 
 impl<D: Gradient + Clone + Send + Sync> Laplace<D> {
-    /// Lets trajectories follow the gradient of `guide`, a cheaper density, if that is close enough
-    /// to the true one, which still judges them. Returns whether it is.
+    /// Lets chains move under `guide`, a cheaper density, if that is close enough to the true one,
+    /// which still judges where they go. Returns whether it is. It must be positive wherever the
+    /// true one is.
     pub fn offer_guide(&mut self, guide: D) -> bool {
-        let [exact, rough] = [&self.density, &guide]
+        self.offer_guide_within(guide, GUIDE_TOLERANCE.1)
+    }
+
+    pub(super) fn offer_guide_within(&mut self, guide: D, most_error: f64) -> bool {
+        let tolerance = (GUIDE_TOLERANCE.0 * self.saving(&guide)).min(most_error);
+        let is_close = self.guide_error(&guide) < tolerance && !self.misses_a_tail(&guide);
+        self.guide = is_close.then_some(guide);
+        is_close
+    }
+
+    /// The standard deviation of a guide's log density less the true one.
+    fn guide_error(&self, guide: &D) -> f64 {
+        let [exact, rough] = [&self.density, guide]
             .map(|density| log_weights(&self.whitened(density), self.whitening.dimension(), 24));
         let mut errors: Vec<f64> = exact.iter().zip(rough).map(|(a, b)| a - b).collect();
         // The worst draws come from the approximation's tails, where the posterior seldom goes.
         errors.sort_by(f64::total_cmp);
-        let tolerance = (GUIDE_TOLERANCE.0 * self.saving(&guide)).min(GUIDE_TOLERANCE.1);
-        let is_close = mean_and_variance(&errors[1..errors.len() - 1]).1.sqrt() < tolerance
-            && !self.misses_a_tail(&guide);
-        self.guide = is_close.then_some(guide);
-        is_close
+        mean_and_variance(&errors[1..errors.len() - 1]).1.sqrt()
     }
 
     /// Picks the fastest method that suits the posterior, and tunes the approximation for it.
@@ -70,10 +77,7 @@ impl<D: Gradient + Clone + Send + Sync> Laplace<D> {
         for attempt in 0..if self.guide.is_some() { GUIDED_PILOTS } else { 1 } {
             if let Some((metric, steps)) = self.pilot(monitor, &mut stream(1, &[attempt]))? {
                 self.metric = metric;
-                // A rejection wastes a pass over the data, so steps on a guide are worth making finer.
-                let cheap_steps = (GUIDE_SHARE * self.saving(self.cheapest()) / 2.0) as usize;
-                let steps = cheap_steps.clamp(steps, 3 * steps).max(FEWEST_STEPS);
-                return Ok(Method::SplitHmc { steps });
+                return Ok(Method::SplitHmc { steps: steps.max(FEWEST_STEPS) });
             }
         }
         Ok(Method::Nuts { is_careful: false })
@@ -86,7 +90,7 @@ impl<D: Gradient + Clone + Send + Sync> Laplace<D> {
         rng: &mut Rng,
     ) -> Result<Option<(Metric, usize)>, RunError> {
         let mut pilot = Pilot {
-            chain: self.chain_on([self.cheapest(); 2], Method::SplitHmc { steps: 1 }, 0.7, rng),
+            chain: Moves::new(self, self.cheapest(), Method::SplitHmc { steps: 1 }, 0.7, rng),
             window: Window::new(self.whitening.dimension(), self.pilot_mixed(), true),
             step_size: StepSize::new(FRAC_PI_2 / 2.0),
             target: if self.guide.is_some() { 0.93 } else { 0.85 },
@@ -106,7 +110,7 @@ impl<D: Gradient + Clone + Send + Sync> Laplace<D> {
     pub fn nuts_cost(&self) -> f64 {
         let rng = &mut stream(2, &[]);
         let mut chain =
-            self.chain_on([&self.density; 2], Method::Nuts { is_careful: false }, 1.0, rng);
+            Moves::new(self, self.cheapest(), Method::Nuts { is_careful: false }, 1.0, rng);
         let (mut done, mut gradients) = (0, 0.0);
         while done < TRIAL_ITERATIONS && gradients < TRIAL_GRADIENTS {
             chain.target.inner.work = 0.0;
@@ -131,14 +135,6 @@ impl<D: Gradient + Clone + Send + Sync> Laplace<D> {
     /// How many times cheaper a guide is.
     fn saving(&self, guide: &D) -> f64 {
         self.whitened(&self.density).cost() / self.whitened(guide).cost()
-    }
-
-    fn cheapest(&self) -> &D {
-        self.guide.as_ref().unwrap_or(&self.density)
-    }
-
-    fn whitened(&self, density: &D) -> Whitened<'_, D> {
-        Whitened::new(&self.whitening, density.clone(), &self.mode)
     }
 
     /// The mean over pairs of draws of the smaller weight, relative to the mean weight.
@@ -192,7 +188,7 @@ impl<D: Gradient + Clone + Send + Sync> Laplace<D> {
 
 /// A chain of split HMC that learns its step size and a metric.
 struct Pilot<'a, D> {
-    chain: LatentChain<'a, D>,
+    chain: Moves<'a, D>,
     window: Window,
     step_size: StepSize,
     /// The acceptance rate to aim for.
@@ -225,7 +221,7 @@ impl<D: Gradient> Pilot<'_, D> {
             let step_size = self.step_size.current.min(FRAC_PI_2);
             let steps = self.steps(step_size);
             self.chain.turn((steps as f64 * step_size / FRAC_PI_2).min(1.0), steps, rng);
-            let LatentChain { target, state, .. } = &mut self.chain;
+            let Moves { target, state, .. } = &mut self.chain;
             divergences += usize::from(is_divergent(state.log_ratio) && done > 5);
             let acceptance =
                 if state.log_ratio.is_nan() { 0.0 } else { state.log_ratio.min(0.0).exp() };
@@ -238,10 +234,9 @@ impl<D: Gradient> Pilot<'_, D> {
                 self.window.add(target, state.point(), &gradient);
             }
         }
-        let LatentChain { target, state, rotation, .. } = &mut self.chain;
+        let Moves { target, state, .. } = &mut self.chain;
         if learns_metric {
             target.metric = self.window.fit(&target.metric);
-            rotation.guide.metric = target.metric.clone();
             state.move_to(&target.metric.invert(&target.point), target);
             self.step_size = StepSize::new(self.step_size.average.min(FRAC_PI_2));
         }

@@ -13,9 +13,12 @@ const METHODS: [Method; 4] = [
     Method::Arms,
 ];
 
-/// A layout's priors, times a function that adds its gradient.
+/// So much work that a guide is worth having, and is followed for several sweeps.
+const COSTLY: f64 = 1e5;
+
+/// A layout's priors, times a function that adds its gradient, and what that costs.
 #[derive(Clone)]
-struct Posterior(Layout, fn(&[f64], &mut [f64]) -> f64);
+struct Posterior(Layout, Data, f64);
 
 impl LogDensity for Posterior {
     fn log_density(&mut self, point: &[f64]) -> f64 {
@@ -28,12 +31,22 @@ impl Gradient for Posterior {
         gradient.fill(0.0);
         self.0.log_prior(point, gradient) + self.1(point, gradient)
     }
+
+    fn cost(&self) -> f64 {
+        self.2
+    }
 }
 
-fn draws(layout: &Layout, data: fn(&[f64], &mut [f64]) -> f64, method: Method) -> Vec<Vec<f64>> {
+type Data = fn(&[f64], &mut [f64]) -> f64;
+
+fn draws(layout: &Layout, data: Data, guide: Option<Data>, method: Method) -> Vec<Vec<f64>> {
     let (start, mut rng) = (vec![0.5; layout.values()], stream(5, &[]));
-    let laplace =
-        Laplace::fit(|own| Posterior(own.clone(), data), layout.clone(), start, &()).unwrap();
+    let mut laplace =
+        Laplace::fit(|own| Posterior(own.clone(), data, COSTLY), layout.clone(), start, &())
+            .unwrap();
+    if let Some(guide) = guide {
+        assert!(laplace.offer_guide(Posterior(layout.clone(), guide, 0.0)));
+    }
     let mut chain = laplace.chain(method, &mut rng);
     (0..300).for_each(|done| chain.warm_up(done, 300, &mut rng));
     let mut draw = |_| {
@@ -67,7 +80,7 @@ fn every_method_recovers_each_prior_down_its_funnel() {
         layout.add_block(1, Coupling::Dense, None);
         layout.add_block(4, coupling, Some(Prior::walk(&[0.2, 0.5, 0.3], walk)));
         layout.add_block(2, Coupling::Diagonal, Some(Prior::independent(&[1.0; 2], diagonal)));
-        let draws = draws(&layout, skewed, method);
+        let draws = draws(&layout, skewed, None, method);
         let size = |point: &[f64], scale| layout.log_scale(scale, point).exp();
         assert_mean(&draws, |point| size(point, walk), 2.0);
         assert_mean(&draws, |point| f64::from(size(point, walk) < 0.1), -(-0.05f64).exp_m1());
@@ -88,6 +101,12 @@ fn seen_directly(point: &[f64], gradient: &mut [f64]) -> f64 {
         - 0.5 * (point[6] - point[0]).powi(2)
 }
 
+/// A guide that is wrong enough to fail the test below, were it not corrected.
+fn seen_wrongly(point: &[f64], gradient: &mut [f64]) -> f64 {
+    gradient[6] += 0.2;
+    seen_directly(point, gradient) + 0.2 * point[6]
+}
+
 #[test]
 fn jumps_match_enumeration_where_there_are_data_and_their_prior_where_there_are_none() {
     let mut layout = Layout::default();
@@ -104,8 +123,9 @@ fn jumps_match_enumeration_where_there_are_data_and_their_prior_where_there_are_
         evidence * 0.5f64.powi(count as i32) / [1.0, 3.0, 3.0, 1.0][count]
     };
     let total: f64 = (0..8).map(weight).sum();
-    for method in METHODS {
-        let draws = draws(&layout, seen_directly, method);
+    let guided = METHODS[..3].iter().map(|&method| (method, Some(seen_wrongly as Data)));
+    for (method, guide) in METHODS.map(|method| (method, None)).into_iter().chain(guided) {
+        let draws = draws(&layout, seen_directly, guide, method);
         for i in 0..3 {
             let chance = (0..8).filter(|set| set >> i & 1 == 1).map(weight).sum::<f64>() / total;
             assert_mean(&draws, |point| f64::from(point[i] != 0.0), chance);
@@ -113,6 +133,7 @@ fn jumps_match_enumeration_where_there_are_data_and_their_prior_where_there_are_
         }
         assert_mean(&draws, |point| f64::from(point[3..6] == [0.0; 3]), 0.25);
         assert_mean(&draws, |point| (-2.0 * point[7]).exp(), 1.5);
+        assert_mean(&draws, |point| point[6] - point[0], 0.0);
         assert_mean(&draws, |point| (point[6] - point[0]).powi(2), 1.0);
     }
 }
@@ -134,7 +155,7 @@ fn an_expansion_is_exact_for_poisson_log_rates() {
     layout.add_block(1, Coupling::Dense, None);
     layout.add_block(2, Coupling::LogRates, None);
     let (mut function, centre, far) =
-        (Posterior(layout.clone(), poisson), [0.2, -1.0, 1.0], [1.0, 1.5, -2.0]);
+        (Posterior(layout.clone(), poisson, 0.0), [0.2, -1.0, 1.0], [1.0, 1.5, -2.0]);
     let expansion = Expansion::measure(&function, &layout, &centre, &[1e-5; 3]);
     let (mut found, mut exact) = ([0.0; 3], [0.0; 3]);
     let change = function.gradient(&far, &mut exact) - function.log_density(&centre);
@@ -153,7 +174,7 @@ fn many_skewed_coordinates_take_few_steps_and_keep_their_moments() {
     const SIZE: usize = 3000;
     let (mut layout, mut rng) = (Layout::default(), stream(6, &[]));
     layout.add_block(SIZE, Coupling::Diagonal, None);
-    let posterior = |own: &Layout| Posterior(own.clone(), log_gammas);
+    let posterior = |own: &Layout| Posterior(own.clone(), log_gammas, 0.0);
     let mut laplace = Laplace::fit(posterior, layout, vec![1.0; SIZE], &()).unwrap();
     let method = laplace.tune(&()).unwrap();
     assert!(matches!(method, Method::SplitHmc { steps: ..=3 }), "{method:?}");

@@ -9,7 +9,7 @@ use rand::RngExt;
 use statrs::function::gamma::gamma_lr;
 
 use super::region::Region;
-use crate::likelihood::Patterns;
+use crate::likelihood::{Anchors, Patterns};
 use crate::model::{Explicit, Terms};
 use crate::{BASELINE_LEVEL_SD, Model, Structure, shift_log_hazard};
 
@@ -34,8 +34,11 @@ pub(crate) fn induced_gamma_prior(
         !spec.has_bounds() && prior.explicit.iter().all(|prior| prior.mean == 0.0);
     let root = prior.precision.clone().cholesky()?.l().transpose();
 
-    let (region, anchors, origin) =
-        (Region::new(patterns, spec.constraint), patterns.anchors(), patterns.origin());
+    let (region, anchors, origin) = (
+        Region::new(patterns, spec.constraint),
+        Anchors::new(patterns.anchors(), patterns.covariates()),
+        patterns.origin(),
+    );
     let (mut state, cells) = (terms.state(), patterns.cells());
     let mut lowest = region.lowest(cells, &state.effects);
     let (floor, ceiling) = spec.priors.baseline_bounds.ends();
@@ -44,7 +47,7 @@ pub(crate) fn induced_gamma_prior(
     for _ in 0..(50_000_000 / (work + 20 * terms.layout.values())).clamp(400, 4000) {
         let (parameters, squares) = draw_parameters(model, &terms, &root, &mut rng)?;
         terms.read(&parameters, true, &mut state);
-        state.set_centres(&anchors);
+        anchors.set_centres(&mut state);
         region.measure(&state.effects, &mut lowest);
         let at_origin = |cell: usize| dot(state.effects.of(state.cells[cell].segment), &origin);
         // The subject whose hazard the baseline's prior speaks of.

@@ -4,15 +4,19 @@
 
 mod induced;
 mod marginal;
+mod nearby;
 mod origin;
 mod positive;
 mod region;
 mod soft;
 
+use std::sync::Arc;
+
 use hazbayes_mcmc::{add_scaled, dot};
 
 pub(crate) use self::induced::induced_gamma_prior;
 pub(crate) use self::marginal::log_normaliser;
+use self::nearby::Nearby;
 pub(crate) use self::positive::Positivity;
 use self::positive::{Raised, Shrunk};
 use self::region::Lowest;
@@ -24,8 +28,6 @@ use crate::shift_log_hazard;
 
 const GAMMA_WIDTH: f64 = 0.2;
 const FIRST_GAMMA: f64 = 0.3;
-/// A generous guess at a coefficient's posterior SD, times the root of the events.
-const USUAL_SD: f64 = 1.3;
 
 /// The parameters at the last point, and what the chain rule needs to go back.
 #[derive(Clone, Debug)]
@@ -60,10 +62,13 @@ impl<'a> Transform<'a> {
 
     /// Makes the constraint cheaper to test for draws about the last point.
     pub(crate) fn expect(&mut self) {
-        let (Problem { region, events, terms, .. }, effects) = (self.problem, &self.state.effects);
-        if terms.curves.is_empty() && region.blocks() > 0 {
-            let distance = USUAL_SD * ((effects.covariates as f64).sqrt() + 3.0) / events.sqrt();
-            region.expect(effects, distance, &mut self.lowest);
+        let (Problem { region, events, .. }, State { cells, effects, .. }) =
+            (self.problem, &self.state);
+        if region.blocks() > 0 {
+            let (centre, shape) =
+                (effects.of(effects.segments / 2), (cells.len(), effects.intervals()));
+            let distance = (effects.covariates as f64 / events).sqrt();
+            self.lowest.nearby = Some(Arc::new(Nearby::new(region, centre, shape, distance)));
         }
     }
 
@@ -142,7 +147,7 @@ impl<'a> Transform<'a> {
     fn read_state(&mut self) {
         self.state.gamma = self.problem.gamma_at(&self.parameters);
         self.problem.terms.read(&self.parameters, self.is_sparse, &mut self.state);
-        self.state.set_centres(&self.problem.likelihood.anchors);
+        self.problem.likelihood.anchors.set_centres(&mut self.state);
     }
 
     /// The log density of the coordinate that [`Problem::exchange_level`] leaves spare. Its slope is

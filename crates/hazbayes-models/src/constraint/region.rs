@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use fearless_simd::prelude::*;
 
+use super::nearby::Nearby;
 use crate::Constraint;
 use crate::likelihood::{Effects, Patterns};
 use crate::simd::{LANES, Lanes, linear_predictor, splat, vectorised};
@@ -26,7 +27,7 @@ pub(crate) struct Region {
     pub(super) groups: Vec<Group>,
     /// One vector for each covariate of each block. Padding repeats a subject.
     points: Vec<Lanes>,
-    covariates: usize,
+    pub(super) covariates: usize,
     /// The furthest that a subject lies from the mean.
     pub(crate) radius: f64,
 }
@@ -37,15 +38,7 @@ pub(super) struct Lowest {
     effects: Effects,
     pub(super) values: Vec<f64>,
     groups: Vec<usize>,
-    nearby: Option<Arc<Nearby>>,
-}
-
-/// The only subjects who can be lowest while effects stay within `distance` of `centre`.
-#[derive(Debug)]
-struct Nearby {
-    region: Region,
-    centre: Effects,
-    distance: f64,
+    pub(super) nearby: Option<Arc<Nearby>>,
 }
 
 impl Region {
@@ -123,22 +116,14 @@ impl Region {
         lowest
     }
 
-    /// Makes measuring cheaper within `distance` of some constant effects.
-    pub(super) fn expect(&self, centre: &Effects, distance: f64, lowest: &mut Lowest) {
-        self.measure(centre, lowest);
+    /// The region of those subjects alone, given by block and lane, for whom `keep` holds.
+    pub(super) fn filtered(&self, keep: impl Fn(usize, usize) -> bool) -> Self {
         let (mut groups, mut points, mut blocks) = (Vec::new(), Vec::new(), 0);
         for group in &self.groups {
-            let highest =
-                lowest.values[group.cells.clone()].iter().fold(f64::MIN, |a, &b| a.max(b));
-            let limit = highest + 2.0 * distance * self.radius * (1.0 + 1e-9);
-            let is_near = |&(block, lane): &(usize, usize)| {
-                let terms = self.block(block).iter().zip(centre.of(0));
-                terms.map(|(z, b)| z.0[lane] * b).sum::<f64>() <= limit
-            };
             let subjects =
                 group.blocks.clone().flat_map(|block| (0..LANES).map(move |i| (block, i)));
-            let (near, first) = (subjects.filter(is_near).collect::<Vec<_>>(), blocks);
-            for subjects in near.chunks(LANES) {
+            let (kept, first) = (Vec::from_iter(subjects.filter(|&(b, i)| keep(b, i))), blocks);
+            for subjects in kept.chunks(LANES) {
                 let value = |j: usize, (block, lane): (usize, usize)| self.block(block)[j].0[lane];
                 let column =
                     |j| Lanes(std::array::from_fn(|i| value(j, subjects[i % subjects.len()])));
@@ -148,8 +133,7 @@ impl Region {
             groups
                 .extend((first < blocks).then(|| Group { blocks: first..blocks, ..group.clone() }));
         }
-        let region = Self { groups, points, ..*self };
-        lowest.nearby = Some(Arc::new(Nearby { region, centre: centre.clone(), distance }));
+        Self { groups, points, ..*self }
     }
 
     /// The most by which a lowest predictor under `effects` can fall short of those measured. Far
@@ -161,38 +145,46 @@ impl Region {
 
     pub(super) fn measure(&self, effects: &Effects, lowest: &mut Lowest) {
         let Lowest { effects: measured, values, groups, nearby } = lowest;
-        let nearby = nearby.as_ref().filter(|own| effects.distance(&own.centre) <= own.distance);
         measured.copy_from(effects);
-        nearby.map_or(self, |own| &own.region).scan(effects, values, groups);
+        values.fill(f64::INFINITY);
+        for segment in 0..effects.segments {
+            let coefficients = effects.of(segment);
+            let region = nearby.as_ref().and_then(|own| own.region(coefficients)).unwrap_or(self);
+            region.scan(coefficients, effects.intervals_of(segment), values, groups);
+        }
     }
 
-    /// Writes each cell's lowest predictor, and the place of the group that holds it.
-    fn scan(&self, effects: &Effects, values: &mut [f64], places: &mut [usize]) {
-        values.fill(f64::INFINITY);
+    /// Lowers the values of the cells of some intervals to their lowest predictors, and writes the
+    /// places of the groups that hold those.
+    fn scan(
+        &self,
+        coefficients: &[f64],
+        intervals: Range<usize>,
+        values: &mut [f64],
+        places: &mut [usize],
+    ) {
         vectorised!(simd => {
-            for segment in 0..effects.segments {
-                let (coefficients, intervals) = (effects.of(segment), effects.intervals_of(segment));
-                // The lowest so far among the groups that start together, which all last longer.
-                let mut running = (f64::INFINITY, 0);
-                for (index, group) in self.groups.iter().enumerate() {
-                    let start = group.cells.start.max(group.origin + intervals.start);
-                    let end = group.cells.end.min(group.origin + intervals.end);
-                    let next = self.groups.get(index + 1).filter(|next| next.cells.start == group.cells.start);
-                    if start < end {
-                        let mut least = splat(simd, f64::INFINITY);
-                        for block in group.blocks.clone() {
-                            least = least.min(linear_predictor(simd, coefficients, self.block(block)));
-                        }
-                        let least = least.reduce_min();
-                        running = if least < running.0 { (least, group.place) } else { running };
-                        for cell in start.max(next.map_or(0, |next| next.cells.end))..end {
-                            if running.0 < values[cell] {
-                                (values[cell], places[cell]) = running;
-                            }
-                        }
+            // The lowest so far among the groups that start together, which all last longer.
+            let mut running = (f64::INFINITY, 0);
+            for (index, group) in self.groups.iter().enumerate() {
+                let start = group.cells.start.max(group.origin + intervals.start);
+                let end = group.cells.end.min(group.origin + intervals.end);
+                let next = self.groups.get(index + 1).filter(|next| next.cells.start == group.cells.start);
+                if start < end {
+                    let mut least = splat(simd, f64::INFINITY);
+                    for block in group.blocks.clone() {
+                        least = least.min(linear_predictor(simd, coefficients, self.block(block)));
                     }
-                    running.0 = if next.is_some() { running.0 } else { f64::INFINITY };
+                    let least = least.reduce_min();
+                    running = if least < running.0 { (least, group.place) } else { running };
+                    let cells = start.max(next.map_or(0, |next| next.cells.end)).min(end)..end;
+                    for (value, place) in values[cells.clone()].iter_mut().zip(&mut places[cells]) {
+                        let is_lower = running.0 < *value;
+                        *place = if is_lower { running.1 } else { *place };
+                        *value = if is_lower { running.0 } else { *value };
+                    }
                 }
+                running.0 = if next.is_some() { running.0 } else { f64::INFINITY };
             }
         });
     }

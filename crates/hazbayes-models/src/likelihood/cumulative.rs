@@ -2,17 +2,20 @@
 
 use fearless_simd::prelude::*;
 
-use super::series::Series;
+use std::ops::Range;
+
+use super::series::{Base, Series};
 use super::spans::{Block, Spans, Stretch};
 use super::state::{Effects, Slopes, State};
 use crate::simd::{
-    LANES, Lanes, LogSum, Vector, exp, exp_m1, linear_predictor, ln, ln_1p, splat, vectorised,
+    LANES, Lanes, LogSum, Vector, exp, exp_m1, linear_predictor, ln, ln_1p, splat, times_power,
+    vectorised,
 };
 
 /// Up to this, a whole power `1/γ` is cheaper by multiplying than through logarithms.
 const HIGHEST_WHOLE_POWER: f64 = 20.0;
 /// A series costs about as much as this many cells, with and without a whole power.
-const SHORTEST_SERIES: [usize; 2] = [10, 2];
+const SHORTEST_SERIES: [usize; 2] = [6, 2];
 
 /// What a span's cumulative hazard `H` adds to the log-likelihood.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,6 +31,7 @@ struct CellTerms {
     /// `t = slope · η + intercept`.
     slope: f64,
     intercept: f64,
+    power: f64,
     inverse_power: f64,
     width: f64,
     /// When γ = 0, the cumulative hazard of the stratum up to this cell.
@@ -67,8 +71,9 @@ pub(super) fn whole_exponent(gamma: f64) -> Option<u32> {
 }
 
 impl Cumulative {
-    /// Takes each cell's width.
-    pub(super) fn new(widths: &[f64], effects: &Effects) -> Self {
+    /// Takes each cell's width, and whether γ is always 0.
+    pub(super) fn new(widths: &[f64], effects: &Effects, is_proportional: bool) -> Self {
+        let for_powers = if is_proportional { 0 } else { widths.len() };
         let zeros = |count: usize| vec![Lanes::default(); count];
         let cell = |&width: &f64| CellTerms { width, ..Default::default() };
         Self {
@@ -78,11 +83,11 @@ impl Cumulative {
             cells: widths.iter().map(cell).collect(),
             hazards: Vec::with_capacity(widths.len() + LANES),
             risks: vec![Default::default(); effects.edges.len()],
-            parts: zeros(widths.len()),
+            parts: zeros(for_powers),
             by_cell: zeros(widths.len()),
             whole_changes: zeros(widths.len()),
             by_covariate: zeros(effects.values.len()),
-            series: Series::new(widths.len()),
+            series: Series::new(for_powers),
         }
     }
 
@@ -100,7 +105,7 @@ impl Cumulative {
                     terms.before = before;
                     before += hazard * terms.width;
                 } else {
-                    terms.inverse_power = cell.power.recip();
+                    (terms.power, terms.inverse_power) = (cell.power, cell.power.recip());
                     terms.slope = gamma * terms.inverse_power;
                     terms.intercept = -terms.slope * cell.centre;
                 }
@@ -148,6 +153,7 @@ impl Cumulative {
             let log_multiplier = block.log_multiplier(simd, parameters);
             let (mut cumulative, mut from) = (splat(simd, 0.0), block.cells.start);
             while from < block.cells.end {
+                let start = from;
                 let (segment, stretch) = self.next_segment::<CURVES>(&block, &mut from);
                 let predictor = linear_predictor(
                     simd,
@@ -163,7 +169,8 @@ impl Cumulative {
                     }
                     cumulative += part;
                 } else {
-                    cumulative += self.transformed::<S, GRADIENT>(&stretch, predictor);
+                    cumulative +=
+                        self.transformed::<S, GRADIENT>(&block.stretch, start..from, predictor);
                 }
             }
             let is_outside = !PROPORTIONAL && block.has_multiplier();
@@ -206,35 +213,36 @@ impl Cumulative {
         total
     }
 
+    /// The cumulative hazard over some of a block's cells when γ > 0, one run at a time.
     #[inline(always)]
     fn transformed<S: Simd, const GRADIENT: bool>(
         &mut self,
         stretch: &Stretch,
+        Range { start: mut from, end }: Range<usize>,
         predictor: Vector<S>,
     ) -> Vector<S> {
-        let simd = predictor.simd;
-        let mut total = splat(simd, 0.0);
-        for (first, exposures) in stretch.ragged {
-            for (cell, exposure) in (first..).zip(exposures) {
-                self.add_cell::<S, GRADIENT>(&mut total, cell, exposure.load(simd), predictor);
-            }
-        }
-        let (mut from, shortest) =
-            (stretch.whole.start, SHORTEST_SERIES[usize::from(self.exponent.1.is_none())]);
-        while from < stretch.whole.end {
-            let to = self.series.end_of(from).min(stretch.whole.end);
-            let sum = if to - from < shortest {
-                None
+        let (simd, whole) = (predictor.simd, &stretch.whole);
+        let (mut total, shortest) =
+            (splat(simd, 0.0), SHORTEST_SERIES[usize::from(self.exponent.1.is_none())]);
+        while from < end {
+            let to = self.series.end_of(from).min(end);
+            if to - from >= shortest && self.series.holds(from, predictor) {
+                let base = self.series.base(from, predictor);
+                let (first, last) = (whole.start.max(from).min(to), whole.end.max(from).min(to));
+                if first < last {
+                    total += self.series.sum::<S, GRADIENT>((first, last), &base);
+                }
+                for cell in (from..first).chain(last..to) {
+                    let exposure = stretch.exposure(cell).load(simd);
+                    total += self.in_cell::<S, GRADIENT>(cell, exposure, predictor, Some(&base));
+                }
             } else {
-                self.series.sum::<S, GRADIENT>(from, to, predictor)
-            };
-            match sum {
-                Some(sum) => total += sum,
-                None => {
-                    for cell in from..to {
-                        let width = splat(simd, self.cells[cell].width);
-                        self.add_cell::<S, GRADIENT>(&mut total, cell, width, predictor);
-                    }
+                for cell in from..to {
+                    let exposure = match whole.contains(&cell) {
+                        true => splat(simd, self.cells[cell].width),
+                        false => stretch.exposure(cell).load(simd),
+                    };
+                    total += self.in_cell::<S, GRADIENT>(cell, exposure, predictor, None);
                 }
             }
             from = to;
@@ -243,29 +251,27 @@ impl Cumulative {
     }
 
     #[inline(always)]
-    fn add_cell<S: Simd, const GRADIENT: bool>(
+    fn in_cell<S: Simd, const GRADIENT: bool>(
         &mut self,
-        total: &mut Vector<S>,
         cell: usize,
         exposure: Vector<S>,
         predictor: Vector<S>,
-    ) {
+        base: Option<&Base<S>>,
+    ) -> Vector<S> {
         let terms = &self.cells[cell];
         let t = predictor.mul_add(terms.slope, terms.intercept);
         // Lanes that do not touch the cell may have no valid hazard there, but have no exposure.
-        let mut part = exposure * self.hazards[cell];
-        match self.exponent {
-            (_, Some(count)) => {
-                for _ in 0..count {
-                    part *= t + 1.0;
-                }
+        let part = match (self.exponent, base) {
+            ((_, Some(count)), _) => times_power(exposure * self.hazards[cell], t + 1.0, count),
+            (_, Some(base)) => exposure * terms.power * self.series.power(cell, base),
+            ((exponent, None), None) => {
+                exposure * self.hazards[cell] * exp((ln_1p(t) * exponent).max(-300.0))
             }
-            (exponent, None) => part *= exp((ln_1p(t) * exponent).max(-300.0)),
-        }
-        *total = part.mul_add(t + 1.0, *total);
+        };
         if GRADIENT {
             self.parts[cell].store(part);
         }
+        part.mul_add(t, part)
     }
 
     /// Gathers a block's derivatives, given that of the log-likelihood in its `H`.
@@ -324,14 +330,14 @@ impl Cumulative {
         }
         for first in (0..self.by_cell.len()).step_by(self.intervals) {
             // Summing from the end, the few who are left at risk are not lost in rounding.
-            let mut whole = 0.0;
+            let mut whole = splat(simd, 0.0);
             for cell in (first..first + self.intervals).rev() {
-                let mut slope = std::mem::take(&mut self.by_cell[cell]).load(simd).reduce_sum();
+                let mut slope = std::mem::take(&mut self.by_cell[cell]).load(simd);
                 if self.gamma == 0.0 {
-                    slope = (slope + whole * self.cells[cell].width) * self.hazards[cell];
-                    whole -= std::mem::take(&mut self.whole_changes[cell]).load(simd).reduce_sum();
+                    slope = whole.mul_add(self.cells[cell].width, slope) * self.hazards[cell];
+                    whole -= std::mem::take(&mut self.whole_changes[cell]).load(simd);
                 }
-                slopes.cells[cell] += slope;
+                slopes.cells[cell] += slope.reduce_sum();
             }
         }
         for segment in 0..state.effects.segments {

@@ -1,6 +1,7 @@
 //! The likelihood. [`plain`] states it; the rest of this folder arranges the data once so that it
 //! and its gradient are quick to compute, for every γ, kind of term and observation scheme.
 
+mod anchors;
 mod cumulative;
 mod events;
 mod factor;
@@ -17,6 +18,7 @@ mod taylor;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use self::anchors::Anchors;
 use self::cumulative::{Cumulative, Term, whole_exponent};
 use self::events::Events;
 pub(crate) use self::factor::Factor;
@@ -40,8 +42,7 @@ const TYPICAL_SERIES: f64 = 6.0;
 /// The data, arranged once and shared by all chains.
 #[derive(Debug)]
 pub(crate) struct Likelihood {
-    /// Each cell's anchor, one after another.
-    pub(crate) anchors: Vec<f64>,
+    pub(crate) anchors: Anchors,
     /// The covariates that spans hold a column of.
     columns: Vec<usize>,
     /// Each cell's width, if the time at risk has a [`Taylor`] series.
@@ -99,7 +100,7 @@ impl Likelihood {
         let moments = (is_plain && matches!(gamma, Some(0.5 | 1.0)))
             .then(|| Moments::new(&std::mem::take(&mut at_risk), &widths, p));
         let blank = Workspace {
-            cumulative: Cumulative::new(&widths, effects),
+            cumulative: Cumulative::new(&widths, effects, gamma == Some(0.0)),
             by_covariate: vec![Lanes::default(); p],
             selected: vec![0.0; patterns.columns.len()],
             risk_sets: partial.as_ref().map(Partial::risk_sets).unwrap_or_default(),
@@ -111,7 +112,7 @@ impl Likelihood {
             && patterns.factors.is_empty()
             && !at_risk.is_empty();
         Self {
-            anchors,
+            anchors: Anchors::new(anchors, p),
             columns: patterns.columns.clone(),
             widths: has_series.then_some(widths),
             events,
@@ -222,11 +223,7 @@ impl Likelihood {
             }
         }
         if GRADIENT {
-            // Raising a cell's centre by δ does what lowering its log hazard by δ/c does.
-            let anchors = self.anchors.chunks_exact(effects.covariates.max(1));
-            for (index, (cell, anchor)) in state.cells.iter().zip(anchors).enumerate() {
-                slopes.add_effect(cell, -slopes.cells[index] / cell.power, anchor);
-            }
+            self.anchors.add_slopes(state, slopes);
         }
         let Some(events) = &self.events else { return total };
         total

@@ -63,6 +63,13 @@ pub(super) struct Stretch<'a> {
 }
 
 impl<'a> Stretch<'a> {
+    /// The exposure in one of its ragged cells.
+    #[inline(always)]
+    pub(super) fn exposure(&self, cell: usize) -> &Lanes {
+        let (first, exposures) = self.ragged[usize::from(cell >= self.whole.start)];
+        &exposures[cell - first]
+    }
+
     /// The part that lies in `from..to`.
     #[inline(always)]
     pub(super) fn within(&self, from: usize, to: usize) -> Self {

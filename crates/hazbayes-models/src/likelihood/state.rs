@@ -1,9 +1,9 @@
 //! The parameters as the likelihood reads them, and its derivatives in them.
 
 use fearless_simd::prelude::*;
-use hazbayes_mcmc::{add_scaled, dot};
+use hazbayes_mcmc::add_scaled;
 
-use crate::simd::{LANES, Vector, exp, vectorised};
+use crate::simd::{LANES, Lanes, Vector, exp, vectorised};
 
 /// A cell's share of the parameters.
 #[derive(Clone, Copy, Debug, Default)]
@@ -42,6 +42,8 @@ pub(crate) struct State {
 pub(crate) struct Slopes {
     pub(crate) cells: Vec<f64>,
     pub(crate) effects: Vec<f64>,
+    /// Scratch space.
+    pub(super) by_centre: Vec<Lanes>,
     covariates: usize,
 }
 
@@ -100,23 +102,6 @@ impl State {
         Self { cells: vec![Cell::default(); cells], effects, gamma: 0.0 }
     }
 
-    /// Brings each cell's segment and centre up to date with the effects.
-    pub(crate) fn set_centres(&mut self, anchors: &[f64]) {
-        let (effects, intervals) = (&self.effects, self.effects.intervals());
-        for first in (0..self.cells.len()).step_by(intervals) {
-            for segment in 0..effects.segments {
-                let (start, end) =
-                    (first + effects.edges[segment], first + effects.edges[segment + 1]);
-                let anchors =
-                    anchors[start * effects.covariates..].chunks_exact(effects.covariates.max(1));
-                let coefficients = effects.of(segment);
-                for (cell, anchor) in self.cells[start..end].iter_mut().zip(anchors) {
-                    (cell.centre, cell.segment) = (dot(coefficients, anchor), segment);
-                }
-            }
-        }
-    }
-
     /// Writes each cell's hazard: at the anchor, or at `η = 0` when γ = 0, where hazards are
     /// products.
     pub(super) fn write_hazards(&self, hazards: &mut Vec<f64>) {
@@ -134,7 +119,12 @@ impl Slopes {
     pub(crate) fn new(state: &State) -> Self {
         let State { cells, effects, .. } = state;
         let covariates = effects.covariates;
-        Self { cells: vec![0.0; cells.len()], effects: vec![0.0; effects.values.len()], covariates }
+        Self {
+            cells: vec![0.0; cells.len()],
+            effects: vec![0.0; effects.values.len()],
+            by_centre: vec![Lanes::default(); cells.len().div_ceil(LANES)],
+            covariates,
+        }
     }
 
     #[inline(always)]

@@ -98,7 +98,7 @@ impl Case {
         );
         let mut state = State::new(patterns.cells(), effects);
         state.gamma = self.gamma;
-        state.set_centres(&likelihood.anchors);
+        likelihood.anchors.set_centres(&mut state);
         for (index, cell) in state.cells.iter_mut().enumerate() {
             let (stratum, k) = (index / intervals, index % intervals);
             let log_hazard = self.log_hazard(scales.anchor(stratum, k), stratum, k);

@@ -206,11 +206,20 @@ pub struct Posterior {
 impl Posterior {
     /// Rebuilds a posterior from stored parts, checking that they agree.
     pub fn from_parts(structure: Structure, draws: Draws) -> Result<Self, ModelError> {
+        Self::from_diagnosed_parts(structure, draws, &[])
+    }
+
+    /// The same, with its [`Self::diagnostics`] as they were.
+    pub fn from_diagnosed_parts(
+        structure: Structure,
+        draws: Draws,
+        diagnostics: &[[Option<f64>; 3]],
+    ) -> Result<Self, ModelError> {
         structure.scales.validate(&structure.grid)?;
         structure.spec.validate(structure.scales.covariates())?;
         require(draws.width() == structure.parameters().len(), "the draws do not fit the model")?;
         require(!draws.values().iter().any(|value| value.is_nan()), "a draw is not a number")?;
-        let summaries = Summary::of_all(&draws);
+        let summaries = Summary::of_all_given(&draws, diagnostics);
         Ok(Self::new(structure, draws, summaries))
     }
 

@@ -60,7 +60,7 @@ pub fn sample_competing(
         let (problem, adjust) = (&problems[index], adding(rivals));
         let rough;
         let laplace = if turn + 1 < models.len() {
-            rough = latent::fit(problem, problem.positivity, &adjust, monitor)?;
+            rough = latent::fit(problem, problem.positivity, true, &adjust, monitor)?;
             &rough
         } else {
             approximations.push(Approximation::new(problem, sampling, &adjust, monitor)?);

@@ -57,17 +57,21 @@ impl<'a> Density<'a> {
         }
     }
 
-    /// The same density, with the log-likelihood expanded about `point`. `widths` are the
-    /// coordinates' conditional standard deviations.
-    pub(crate) fn expanded(&self, point: &[f64], widths: &[f64]) -> Self {
+    /// The log-likelihood's expansion about `point`. `widths` are the coordinates' conditional
+    /// standard deviations.
+    pub(crate) fn expand(&self, point: &[f64], widths: &[f64]) -> Arc<Expansion> {
         let Transform { problem, positivity, .. } = self.transform;
         let mut likelihood =
             Self { transform: Transform::new(problem, positivity, false), ..self.clone() };
         likelihood.transform.apply(point);
         likelihood.is_likelihood = true;
-        let expansion =
-            Expansion::measure(&likelihood, &self.layout, &likelihood.transform.parameters, widths);
-        Self { evidence: Evidence::Expansion(Arc::new(expansion), Vec::new()), ..self.clone() }
+        let centre = &likelihood.transform.parameters;
+        Arc::new(Expansion::measure(&likelihood, &self.layout, centre, widths))
+    }
+
+    /// The same density, with an expansion in place of the log-likelihood.
+    pub(crate) fn guided_by(self, expansion: &Arc<Expansion>) -> Self {
+        Self { evidence: Evidence::Expansion(expansion.clone(), Vec::new()), ..self }
     }
 
     /// Makes about so many evaluations near `point` cheaper, if that is possible.

@@ -13,6 +13,7 @@ use crate::{MAX_ITERATIONS, Parameter, Plan, Sampler, Sampling};
 
 /// Gradients for each iteration, above which the other way of keeping hazards positive is tried.
 const COSTLY_TRAJECTORY: f64 = 10.0;
+const MANY_EVENTS: f64 = 1000.0;
 /// Of a run that goes on until it converges.
 const USUAL_EVALUATIONS: usize = 1600;
 /// A quick method that has not converged after this many iterations of each chain gives way to NUTS.
@@ -25,16 +26,16 @@ const GUIDE_SAVING: f64 = 2.5;
 pub(super) struct Approximation<'a> {
     pub(super) laplace: Laplace<Density<'a>>,
     pub(super) method: Method,
-    is_guided: bool,
 }
 
 impl<'a> Approximation<'a> {
     /// The better approximation, and the fastest way to sample from it. `adjust` is applied to every
     /// density.
     ///
-    /// When many cells come close to a zero hazard at once, shrinking the effects has a sharp ridge
-    /// for each pair of them. Raising each cell has none, but brings back the funnel of the
-    /// baseline's σ, so it is used only where it proves much cheaper.
+    /// Shrinking the effects has a sharp ridge for each pair of cells that come close to a zero
+    /// hazard together, and a cliff for a cell that is far less certain than the effects. Raising
+    /// each cell has neither, but brings back the funnel of the baseline's σ. So that comes first
+    /// only where events are many, and the way that comes second must prove much cheaper.
     pub(super) fn new(
         problem: &'a Problem<'a>,
         &Sampling { sampler, chains, draws, thin, .. }: &Sampling,
@@ -44,30 +45,44 @@ impl<'a> Approximation<'a> {
         let evaluations =
             draws.map_or(USUAL_EVALUATIONS, |draws| (chains * draws).saturating_mul(thin));
         let tuned = |positivity| {
-            let mut laplace = fit(problem, positivity, adjust, monitor)?;
+            let may_guide = sampler == Sampler::Auto;
+            let mut laplace = fit(problem, positivity, may_guide, adjust, monitor)?;
             laplace.prepare(|density, mode| density.expect(evaluations, mode));
-            let is_guided = sampler == Sampler::Auto && offer_guide(&mut laplace);
+            if may_guide && !laplace.is_guided() && guide_pays(laplace.density()) {
+                let density = laplace.density().clone();
+                let expansion = density.expand(laplace.mode(), laplace.widths());
+                laplace.offer_guide(density.guided_by(&expansion));
+            }
             let method =
                 if sampler == Sampler::Auto { laplace.tune(monitor)? } else { Method::Arms };
-            Ok(Self { laplace, method, is_guided })
+            Ok(Self { laplace, method })
         };
-        let first = tuned(problem.positivity)?;
         let may_raise = problem.positivity == Positivity::ShrinkEffects
             && problem.gamma != Some(0.0)
             && problem.terms.shape.is_empty();
-        let cost = if may_raise { first.gradients() } else { 0.0 };
+        if !may_raise {
+            return tuned(problem.positivity);
+        }
+        let mut ways = [Positivity::ShrinkEffects, Positivity::RaiseBaseline];
+        ways.rotate_left(usize::from(problem.events > MANY_EVENTS));
+        let first = tuned(ways[0])?;
+        let cost = first.gradients();
         if cost <= COSTLY_TRAJECTORY {
             return Ok(first);
         }
-        let raised = tuned(Positivity::RaiseBaseline)?;
-        let log_sd = |scale| problem.terms.layout.log_scale(scale, raised.laplace.mode());
-        let has_funnel =
-            problem.terms.baseline_scale.is_some_and(|s| log_sd(s) < LEAST_LOG_BASELINE_SD);
-        Ok(if !has_funnel && raised.gradients() < cost / 2.0 { raised } else { first })
+        let second = tuned(ways[1])?;
+        Ok(if second.gradients() < cost / 2.0 { second } else { first })
     }
 
-    /// The gradients that an iteration takes.
+    /// The gradients that an iteration takes; infinite if raising cells has left a funnel.
     fn gradients(&self) -> f64 {
+        let Transform { problem: Problem { terms, .. }, positivity, .. } =
+            self.laplace.density().transform;
+        let log_sd = |scale| terms.layout.log_scale(scale, self.laplace.mode());
+        let is_flat = terms.baseline_scale.is_some_and(|s| log_sd(s) < LEAST_LOG_BASELINE_SD);
+        if is_flat && positivity == Positivity::RaiseBaseline {
+            return f64::INFINITY;
+        }
         match self.method {
             Method::SplitHmc { steps } => steps as f64,
             Method::Nuts { .. } => self.laplace.nuts_cost(),
@@ -75,11 +90,21 @@ impl<'a> Approximation<'a> {
         }
     }
 
+    /// Whether it leans on an approximation, and so may stick where that is wrong.
+    fn is_quick(&self) -> bool {
+        self.laplace.is_guided()
+            || matches!(self.method, Method::Independence { .. } | Method::SplitHmc { .. })
+    }
+
+    fn is_safest(&self) -> bool {
+        self.method.safer().is_none()
+    }
+
     pub(super) fn plan(&self) -> Plan {
         let curves = &self.laplace.density().transform.problem.terms.curves;
         Plan::Whitened {
             method: self.method,
-            is_guided: self.is_guided && matches!(self.method, Method::SplitHmc { .. }),
+            is_guided: self.laplace.is_guided(),
             has_jumps: curves.iter().any(|curve| curve.has_jumps),
         }
     }
@@ -102,8 +127,8 @@ pub(super) fn run_safely<'a>(
 ) -> Result<Run, RunError> {
     loop {
         let methods = || approximations.iter().map(|own| own.method);
-        let is_quick = |own| matches!(own, Method::Independence { .. } | Method::SplitHmc { .. });
-        let is_on_trial = sampling.draws.is_none() && methods().all(is_quick);
+        let is_on_trial =
+            sampling.draws.is_none() && approximations.iter().all(Approximation::is_quick);
         let iterations = Iterations {
             warmup: methods().map(Method::warmup).max().unwrap_or(0),
             cap: if is_on_trial { TRIAL_ITERATIONS } else { MAX_ITERATIONS },
@@ -111,18 +136,23 @@ pub(super) fn run_safely<'a>(
         let run = run(approximations, iterations)?;
         let has_failed =
             run.divergent_share > DIVERGENT_SHARE_LIMIT || (is_on_trial && !run.converged);
-        if !has_failed || methods().all(|own| own.safer().is_none()) {
+        if !has_failed || approximations.iter().all(Approximation::is_safest) {
             return Ok(run);
         }
-        approximations
-            .iter_mut()
-            .for_each(|own| own.method = own.method.safer().unwrap_or(own.method));
+        for own in &mut *approximations {
+            own.method = own.method.safer().unwrap_or(own.method);
+            // Divergences are no fault of a guide, but sticking may be.
+            if run.divergent_share <= DIVERGENT_SHARE_LIMIT || own.is_safest() {
+                own.laplace.drop_guide();
+            }
+        }
     }
 }
 
 pub(super) fn fit<'a>(
     problem: &'a Problem<'a>,
     positivity: Positivity,
+    may_guide: bool,
     adjust: &dyn Fn(&mut Density<'a>),
     monitor: &dyn Monitor,
 ) -> Result<Laplace<Density<'a>>, RunError> {
@@ -132,19 +162,28 @@ pub(super) fn fit<'a>(
         density
     };
     let start = Transform::new(problem, positivity, false).start();
-    Laplace::fit(density_under, problem.terms.layout.clone(), start, monitor)
+    let (layout, density) = (&problem.terms.layout, density_under(&problem.terms.layout));
+    // Every step of every curve takes a pass over the data, each time a curvature is measured.
+    if may_guide && !problem.terms.curves.is_empty() && guide_pays(&density) {
+        let guides = (
+            |point: &[f64], widths: &[f64]| density.expand(point, widths),
+            |expansion: &_, layout: &_| density_under(layout).guided_by(expansion),
+        );
+        let found = Laplace::fit_guided(density_under, guides, layout, start.clone(), monitor)?;
+        if let Some(laplace) = found {
+            return Ok(laplace);
+        }
+    }
+    Laplace::fit(density_under, layout.clone(), start, monitor)
 }
 
-fn offer_guide(laplace: &mut Laplace<Density>) -> bool {
-    let density = laplace.density();
+fn guide_pays(density: &Density) -> bool {
     let terms = &density.transform.problem.terms;
     // Whitening costs about as much as the expansion does, and both densities need it.
     let (expansion, overhead) = (Expansion::cost(&terms.layout), density.overhead());
-    let pays = density.cost() + expansion > GUIDE_SAVING * (overhead + 2.0 * expansion);
-    if !pays || terms.horseshoe.is_some() || terms.level.is_some() {
-        return false;
-    }
-    laplace.offer_guide(density.expanded(laplace.mode(), laplace.widths()))
+    density.cost() + expansion > GUIDE_SAVING * (overhead + 2.0 * expansion)
+        && terms.horseshoe.is_none()
+        && terms.level.is_none()
 }
 
 /// A chain that records [`Structure::parameters`](crate::Structure::parameters).

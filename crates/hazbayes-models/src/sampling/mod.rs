@@ -37,8 +37,8 @@ pub enum Plan {
     Whitened {
         /// The moves.
         method: Method,
-        /// Whether an expansion of the likelihood guides them, so that each takes one pass over the
-        /// data.
+        /// Whether an expansion of the likelihood guides them, so that a draw takes one pass over
+        /// the data.
         is_guided: bool,
         /// Whether they alternate with reversible jump.
         has_jumps: bool,
@@ -59,13 +59,13 @@ impl fmt::Display for Plan {
                 )?;
             }
             Method::SplitHmc { steps } => {
-                let guided = if is_guided { " on an expansion of the likelihood" } else { "" };
-                write!(out, "split Hamiltonian trajectories of {steps} steps{guided}")?;
+                write!(out, "split Hamiltonian trajectories of {steps} steps")?;
             }
             Method::Arms => out.write_str("ARMS within Gibbs")?,
             _ => out.write_str("the No-U-Turn sampler")?,
         }
-        out.write_str(if has_jumps { ", with reversible jump" } else { "" })
+        out.write_str(if has_jumps { ", with reversible jump" } else { "" })?;
+        out.write_str(if is_guided { ", guided by an expansion of the likelihood" } else { "" })
     }
 }
 

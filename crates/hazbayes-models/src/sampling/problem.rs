@@ -107,7 +107,7 @@ impl<'a> Problem<'a> {
             Gathered { groups: &terms.group_effects(), coefficients: &terms.coefficients },
         );
         let factor_share = |j: usize| {
-            let anchors = likelihood.anchors[j..].iter().step_by(origin.len());
+            let anchors = likelihood.anchors.values[j..].iter().step_by(origin.len());
             (terms.coefficients[j], anchors.zip(&level_weights).map(|(z, weight)| z * weight).sum())
         };
         Self {
@@ -139,7 +139,7 @@ impl<'a> Problem<'a> {
     }
 
     pub(crate) fn anchor(&self, cell: usize) -> &[f64] {
-        &self.likelihood.anchors[cell * self.origin.len()..][..self.origin.len()]
+        self.likelihood.anchors.of(cell)
     }
 
     pub(crate) fn gamma_at(&self, parameters: &[f64]) -> f64 {

@@ -12,7 +12,8 @@ use crate::cohort::Cohort;
 
 /// A large group is stood for by this many of its rows, spread evenly over its range of risk.
 const MOST_SUBJECTS: usize = 200;
-const MOST_DRAWS: usize = 400;
+/// For a fixed cohort, and for those at risk.
+const MOST_DRAWS: [usize; 2] = [800, 400];
 /// Those at risk are counted afresh this many times, and at each cut.
 const RISK_SETS: usize = 50;
 
@@ -29,7 +30,8 @@ pub(super) fn survival(
     }
     let times = evenly(start, end, CURVE_STEPS);
     let predictor =
-        Predictor::new(posterior, Quantity::Survival, &times, Some(start))?.at_level(level)?;
+        Predictor::with_draws(posterior, Quantity::Survival, &times, Some(start), MOST_DRAWS[0])?
+            .at_level(level)?;
     let estimates = predictor.predict(&representatives(cohort, rows), &())?;
     Ok((times, Band::of(&estimates)))
 }
@@ -48,7 +50,7 @@ pub(super) fn of_those_at_risk(
     times.extend(grid.cuts().iter().filter(|&&cut| start < cut && cut < end));
     times.sort_by(f64::total_cmp);
     let total = posterior.draws().total();
-    let count = total.min(MOST_DRAWS);
+    let count = total.min(MOST_DRAWS[1]);
     let draws: Vec<usize> = (0..count).map(|i| i * total / count).collect();
     let stays: Vec<[f64; 2]> = rows.iter().map(|&row| stay(cohort.data, row)).collect();
 

@@ -63,9 +63,8 @@ impl Posterior {
         }
         let draws = Draws::new(self.draws.chains(), self.draws.per_chain(), values);
         let draws = draws.expect("the shape has not changed");
-        let (summaries, diagnostics) = (Summary::of_all(&draws), self.diagnostics());
-        let adjusted = Self { draws, summaries, level: DEFAULT_LEVEL, ..self };
-        adjusted.with_diagnostics(&diagnostics).with_level(level)
+        let summaries = Summary::of_all_given(&draws, &self.diagnostics());
+        Self { draws, summaries, level: DEFAULT_LEVEL, ..self }.with_level(level)
     }
 
     /// Each quantity's R-hat, bulk ESS and tail ESS, where defined. Those of an
@@ -73,15 +72,6 @@ impl Posterior {
     pub fn diagnostics(&self) -> Vec<[Option<f64>; 3]> {
         let each = self.summaries.iter().map(|own| [own.rhat, own.ess_bulk, own.ess_tail]);
         each.map(|own| own.map(|value| value.is_finite().then_some(value))).collect()
-    }
-
-    /// Restores [`Self::diagnostics`].
-    #[must_use]
-    pub fn with_diagnostics(mut self, diagnostics: &[[Option<f64>; 3]]) -> Self {
-        for (own, known) in self.summaries.iter_mut().zip(diagnostics) {
-            [own.rhat, own.ess_bulk, own.ess_tail] = known.map(|value| value.unwrap_or(f64::NAN));
-        }
-        self
     }
 }
 

@@ -69,6 +69,10 @@ impl<'a> CurveChain<'a> {
         if priors.gamma_baseline.is_some() {
             add_scaled(&mut chain.risk.levels, 1.0, &chain.risk.centres);
         }
+        if table.brackets.is_empty() && chain.curves.iter().all(Option::is_none) {
+            chain.risk.refresh(&mut chain.imputer, rng);
+            chain.risk.is_rescaled = true;
+        }
         chain
     }
 

@@ -36,6 +36,9 @@ pub(super) struct Risk<'a> {
     pub(super) centres: Vec<f64>,
     pub(super) log_risks: Vec<f64>,
     pub(super) levels: Vec<f64>,
+    /// Whether only constant effects ever change the terms, which are then rescaled as they do.
+    /// The predictors are left behind.
+    pub(super) is_rescaled: bool,
 }
 
 impl<'a> Risk<'a> {
@@ -62,6 +65,7 @@ impl<'a> Risk<'a> {
             centres: cells.clone(),
             log_risks: cells.clone(),
             levels: cells,
+            is_rescaled: false,
         }
     }
 
@@ -95,6 +99,9 @@ impl<'a> Risk<'a> {
 
     /// Imputes any unknown event times, and brings `terms` and `log_risks` up to date.
     pub(super) fn refresh(&mut self, imputer: &mut Imputer, rng: &mut Rng) {
+        if self.is_rescaled {
+            return;
+        }
         let Self { table, counts, predictors, terms, centres, log_risks, levels, .. } = self;
         if !table.brackets.is_empty() {
             vectorised!(simd => {

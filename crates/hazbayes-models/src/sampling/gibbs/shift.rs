@@ -102,7 +102,15 @@ impl Shift<'_, '_> {
         let (risk, space) = (&mut *self.risk, &*self.space);
         vectorised!(simd => {
             for cell in 0..risk.centres.len() {
-                risk.add_to_predictors(simd, cell, 1.0, &space.effects);
+                if risk.is_rescaled {
+                    let rows = &risk.table.cells[cell];
+                    let ratios = &space.ratios[rows.patterns.clone()];
+                    for (term, ratio) in risk.terms[rows.entries.clone()].iter_mut().zip(ratios) {
+                        term.store(term.load(simd) * ratio.load(simd));
+                    }
+                } else {
+                    risk.add_to_predictors(simd, cell, 1.0, &space.effects);
+                }
                 risk.centres[cell] += dot(&space.steps, &risk.anchors[cell * space.steps.len()..]);
             }
         });
