@@ -183,16 +183,15 @@ pub(crate) fn mean_survival<S: Simd>(x: Vector<S>) -> Vector<S> {
 /// `(n, m)` with `x = 2ⁿ m` and `m` within a factor √2 of 1.
 #[inline(always)]
 fn log_parts<S: Simd>(x: Vector<S>) -> (Vector<S>, Vector<S>) {
-    binary_parts(x, FRAC_1_SQRT_2)
+    let (biased, mantissa) = mantissa_parts(x, FRAC_1_SQRT_2);
+    ((biased + ROUNDER.to_bits()).bitcast::<Vector<S>>() - (ROUNDER + 1023.0), mantissa)
 }
 
-/// `(n, m)` with `x = 2ⁿ m` and `m` between `least` and twice that, for a positive normal `x`.
+/// `(n + 1023, m)` with `x = 2ⁿ m` and `m` between `least` and twice that, for a positive `x`.
 #[inline(always)]
-pub(crate) fn binary_parts<S: Simd>(x: Vector<S>, least: f64) -> (Vector<S>, Vector<S>) {
-    let offset = 1f64.to_bits() - least.to_bits();
-    let bits = x.bitcast::<u64x8<S>>() + offset;
-    let exponent = ((bits >> 52) + ROUNDER.to_bits()).bitcast::<Vector<S>>() - (ROUNDER + 1023.0);
-    (exponent, ((bits & ((1 << 52) - 1)) + least.to_bits()).bitcast())
+pub(crate) fn mantissa_parts<S: Simd>(x: Vector<S>, least: f64) -> (u64x8<S>, Vector<S>) {
+    let bits = x.bitcast::<u64x8<S>>() + (1f64.to_bits() - least.to_bits());
+    (bits >> 52, ((bits & ((1 << 52) - 1)) + least.to_bits()).bitcast())
 }
 
 /// `n ln 2 + ln(1 + f)`, by the series of the inverse hyperbolic tangent.

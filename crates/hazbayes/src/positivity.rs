@@ -5,19 +5,23 @@
 //! constraint; at γ = 1 it is that of Lin and Ying (1994). One Newton step from the posterior mean
 //! shows where it would put each coefficient.
 
-use hazbayes_data::{Censoring, Dataset};
+use std::ops::Range;
+
+use hazbayes_data::{Censoring, Dataset, Mention};
 use hazbayes_mcmc::{add_scaled, dot, mean_and_variance};
 use hazbayes_models::{Constraint, Parameter, Posterior, Power, Structure};
 use nalgebra::{DMatrix, DVector};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::format::estimate;
-use hazbayes_data::Mention;
 
 /// A step counts past this many of its own standard errors, which are larger than the posterior's.
 const LEAST_STEP: f64 = 2.5;
 /// The constraint binds where the lowest hazard is within this many posterior SDs of zero.
 const BINDING: f64 = 3.0;
+/// The rows are summed in this many parts, whatever the number of threads.
+const PARTS: usize = 4;
 
 /// A coefficient that the positivity constraint holds back.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -75,6 +79,15 @@ struct MeanFit<'a> {
     bases: Vec<f64>,
     /// What each row adds to that.
     shifts: Vec<f64>,
+}
+
+/// The estimating equation's sums over some rows.
+struct Sums {
+    /// A column for each cell: observed less expected events, the expected events' derivative in
+    /// the baseline, and that weighted by each covariate.
+    cells: DMatrix<f64>,
+    score: DVector<f64>,
+    jacobian: DMatrix<f64>,
 }
 
 impl<'a> MeanFit<'a> {
@@ -141,40 +154,41 @@ impl<'a> MeanFit<'a> {
         logs.into_iter().map(f64::exp).collect()
     }
 
-    /// The step in each of some coefficients, with its sandwich standard error.
-    fn newton_step(&self, free: &[usize]) -> Option<Vec<(f64, f64)>> {
-        let Structure { grid, scales, .. } = self.posterior.structure();
-        let (data, p, intervals) = (self.data, free.len(), grid.intervals());
-        let centred = |i: usize| {
-            DVector::from_fn(p, |j, _| data.covariates()[free[j]][i] - scales.means[free[j]])
+    /// A row's values of some covariates, less their means.
+    fn centred(&self, row: usize, free: &[usize]) -> DVector<f64> {
+        let (columns, means) = (self.data.covariates(), &self.posterior.structure().scales.means);
+        DVector::from_fn(free.len(), |j, _| columns[free[j]][row] - means[free[j]])
+    }
+
+    fn sum_over(&self, rows: Range<usize>, free: &[usize], multipliers: &[f64]) -> Sums {
+        let (data, grid, p) = (self.data, &self.posterior.structure().grid, free.len());
+        let mut sums = Sums {
+            cells: DMatrix::zeros(2 + p, self.bases.len()),
+            score: DVector::zeros(p),
+            jacobian: DMatrix::zeros(p, p),
         };
-        // In each cell: observed less expected events, the expected events' derivative in the
-        // baseline, and that weighted by the covariates.
-        let (mut residuals, mut slopes) =
-            (vec![0.0; self.bases.len()], vec![0.0; self.bases.len()]);
-        let mut sums = vec![0.0; self.bases.len() * p];
-        let (mut score, mut jacobian) = (DVector::zeros(p), DMatrix::zeros(p, p));
         let exponent = self.gamma.recip() - 1.0;
         let is_whole = exponent == f64::from(exponent as u8);
-        for (i, (row, multiplier)) in data.observations().iter().zip(self.multipliers()).enumerate()
-        {
-            let (z, weight) = (centred(i), data.weights()[i]);
-            let first = data.strata()[i] as usize * intervals;
+        for i in rows {
+            let (row, z, weight) =
+                (&data.observations()[i], self.centred(i, free), data.weights()[i]);
+            let first = data.strata()[i] as usize * grid.intervals();
             let hazard_and_slope = |k: usize| {
                 let base = (self.bases[first + k] + self.shifts[i]).max(f64::MIN_POSITIVE);
                 // Powers are most of the work, and single precision is ample.
-                let slope = if is_whole {
-                    base.powi(exponent as i32)
-                } else {
-                    (base as f32).powf(exponent as f32).into()
+                let slope = match is_whole {
+                    true => base.powi(exponent as i32),
+                    false => (base as f32).powf(exponent as f32).into(),
                 };
-                (multiplier * slope * base, multiplier * slope)
+                (multipliers[i] * slope * base, multipliers[i] * slope)
             };
             let within = |k: usize| grid.overlap(k, row.left(), row.last());
             let bracket = grid.span(row.left(), row.last());
             let in_bracket: f64 = bracket.map(|k| within(k) * hazard_and_slope(k).0).sum();
             let (mut row_residual, mut row_slope, last) = (0.0, 0.0, grid.interval_of(row.right()));
-            for k in grid.touched(row) {
+            let cells = sums.cells.as_mut_slice()[first * (2 + p)..].chunks_exact_mut(2 + p);
+            let touched = grid.touched(row);
+            for (k, cell) in touched.clone().zip(cells.skip(touched.start)) {
                 let ((hazard, slope), before) =
                     (hazard_and_slope(k), grid.overlap(k, row.entry(), row.left()));
                 // A bracketed event adds its residual's expectation.
@@ -185,28 +199,41 @@ impl<'a> MeanFit<'a> {
                 };
                 let residual = weight * (outcome - before * hazard);
                 let slope = weight * slope * (before + 0.5 * within(k));
-                residuals[first + k] += residual;
-                slopes[first + k] += slope;
-                add_scaled(&mut sums[(first + k) * p..][..p], slope, z.as_slice());
+                (cell[0], cell[1]) = (cell[0] + residual, cell[1] + slope);
+                add_scaled(&mut cell[2..], slope, z.as_slice());
                 (row_residual, row_slope) = (row_residual + residual, row_slope + slope);
             }
-            score.axpy(row_residual, &z, 1.0);
-            jacobian.ger(row_slope, &z, &z, 1.0);
+            sums.score.axpy(row_residual, &z, 1.0);
+            sums.jacobian.ger(row_slope, &z, &z, 1.0);
         }
+        sums
+    }
+
+    /// The step in each of some coefficients, with its sandwich standard error.
+    fn newton_step(&self, free: &[usize]) -> Option<Vec<(f64, f64)>> {
+        let (data, grid, p) = (self.data, &self.posterior.structure().grid, free.len());
+        let (multipliers, edge) = (self.multipliers(), |part: usize| part * data.rows() / PARTS);
+        let part = |part: usize| self.sum_over(edge(part)..edge(part + 1), free, &multipliers);
+        let parts: Vec<Sums> = (0..PARTS).into_par_iter().map(part).collect();
+        let Sums { cells, mut score, mut jacobian } = parts.into_iter().reduce(|a, b| Sums {
+            cells: a.cells + b.cells,
+            score: a.score + b.score,
+            jacobian: a.jacobian + b.jacobian,
+        })?;
 
         // Centring in each cell takes the baseline out of the equation.
-        let mean_in = |cell: usize| {
-            DVector::from_fn(p, |j, _| sums[cell * p + j] / slopes[cell].max(f64::MIN_POSITIVE))
-        };
-        for cell in 0..slopes.len() {
-            let mean = mean_in(cell);
-            score.axpy(-residuals[cell], &mean, 1.0);
-            jacobian.ger(-slopes[cell], &mean, &mean, 1.0);
+        let mean_in =
+            |cell: usize| cells.column(cell).rows(2, p) / cells[(1, cell)].max(f64::MIN_POSITIVE);
+        for (index, cell) in cells.column_iter().enumerate() {
+            let mean = mean_in(index);
+            score.axpy(-cell[0], &mean, 1.0);
+            jacobian.ger(-cell[1], &mean, &mean, 1.0);
         }
         let mut variance = DMatrix::zeros(p, p);
         for (i, row) in data.observations().iter().enumerate().filter(|(_, row)| row.has_event()) {
             let k = grid.interval_of(row.left().midpoint(row.right()));
-            let z = centred(i) - mean_in(data.strata()[i] as usize * intervals + k);
+            let z =
+                self.centred(i, free) - mean_in(data.strata()[i] as usize * grid.intervals() + k);
             variance.ger(data.weights()[i].powi(2) / data.counts()[i], &z, &z, 1.0);
         }
         let inverse = jacobian.cholesky()?.inverse();

@@ -2,7 +2,11 @@
 
 use fearless_simd::{Level, dispatch};
 
-use crate::{Gradient, Rng, dot, normal};
+use crate::{Gradient, MetropolisHastings, Rng, dot, normal};
+
+/// The share of a step that kicks at each end of a pair of steps. It is between the trapezium
+/// rule's and Simpson's (Blanes, Casas and Sanz-Serna, 2014).
+const END_KICK: f64 = 0.42;
 
 /// Trajectories for a target that is close to standard normal.
 ///
@@ -13,32 +17,53 @@ use crate::{Gradient, Rng, dot, normal};
 pub(crate) struct Rotation {
     momentum: Vec<f64>,
     gradient: Vec<f64>,
+    /// The gradient at the current point, unless something else has changed that or the density.
+    pub(crate) first_gradient: Vec<f64>,
+    pub(crate) is_stale: bool,
 }
 
 impl Rotation {
     pub(crate) fn new(size: usize) -> Self {
-        Self { momentum: vec![0.0; size], gradient: vec![0.0; size] }
+        let [momentum, gradient, first_gradient] = [(); 3].map(|()| vec![0.0; size]);
+        Self { momentum, gradient, first_gradient, is_stale: true }
     }
 
-    /// Moves `position` through an angle in so many steps, from a fresh momentum. Returns the fall
-    /// in kinetic energy.
-    pub(crate) fn follow(
+    /// Proposes a turn through an angle in so many steps; true if it was accepted.
+    pub(crate) fn step(
         &mut self,
+        state: &mut MetropolisHastings,
         density: &mut impl Gradient,
-        position: &mut [f64],
         (angle, steps): (f64, usize),
         rng: &mut Rng,
-    ) -> f64 {
+    ) -> bool {
+        if std::mem::take(&mut self.is_stale) {
+            density.gradient(state.point(), &mut self.first_gradient);
+        }
+        self.gradient.copy_from_slice(&self.first_gradient);
         self.momentum.iter_mut().for_each(|momentum| *momentum = normal(rng));
         let (before, step) = (dot(&self.momentum, &self.momentum), angle / steps as f64);
-        self.kick_and_rotate(position, 0.0, 0.5 * step);
-        for left in (0..steps).rev() {
-            // Passing through an impossible point is reversible as long as it gives no push.
-            let is_possible = density.gradient(position, &mut self.gradient).is_finite();
-            let kick = if is_possible { step } else { 0.0 };
-            self.kick_and_rotate(position, kick, if left == 0 { 0.5 * step } else { step });
+        let end = if steps.is_multiple_of(2) { END_KICK } else { 0.5 };
+        let accepted = state.step_by(rng, |current, position, _| {
+            position.copy_from_slice(current);
+            let (mut log_density, mut share) = (0.0, end);
+            for done in 1..=steps {
+                self.kick_and_rotate(position, share * step, step);
+                log_density = density.gradient(position, &mut self.gradient);
+                share = match done {
+                    // Passing through an impossible point is reversible as long as it gives no push.
+                    _ if !log_density.is_finite() => 0.0,
+                    _ if done == steps => end,
+                    _ if done.is_multiple_of(2) => 2.0 * end,
+                    _ => 2.0 - 2.0 * end,
+                };
+            }
+            self.kick_and_rotate(position, share * step, 0.0);
+            (log_density, 0.5 * (before - dot(&self.momentum, &self.momentum)))
+        });
+        if accepted {
+            std::mem::swap(&mut self.gradient, &mut self.first_gradient);
         }
-        0.5 * (before - dot(&self.momentum, &self.momentum))
+        accepted
     }
 
     fn kick_and_rotate(&mut self, position: &mut [f64], kick: f64, angle: f64) {

@@ -11,7 +11,7 @@ use crate::{Gradient, LogDensity, Rng, accept};
 
 /// Sweeps on a guide may take this share of the work of the pass that judges them.
 const GUIDE_SHARE: f64 = 0.4;
-const MOST_SWEEPS: usize = 6;
+const MOST_SWEEPS: usize = 3;
 /// A chain sticks where its guide is too low, so some iterations sweep the true density instead: at
 /// least the first share of them, and the second number times the mean squared change in the error.
 const DIRECT_SHARE: (f64, f64) = (0.01, 1.5);

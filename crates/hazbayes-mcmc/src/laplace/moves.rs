@@ -30,7 +30,7 @@ enum Kernel {
 pub(super) struct Moves<'a, D> {
     pub(super) target: Rescaled<Whitened<'a, D>>,
     pub(super) state: MetropolisHastings,
-    rotation: Rotation,
+    pub(super) rotation: Rotation,
     kernel: Kernel,
     jumps: Option<Jumps<'a>>,
     /// The usual gradients of a smooth move. Where they are many, so are the proposals of jumps.
@@ -123,6 +123,7 @@ impl<D: Gradient> Moves<'_, D> {
                     let log_density = self.target.log_density(&inwards);
                     if log_density > self.state.log_density {
                         self.state.restore(&inwards, log_density);
+                        self.assume(log_density);
                     }
                 }
             }
@@ -157,7 +158,8 @@ impl<D: Gradient> Moves<'_, D> {
 
     /// The same, where the log density at the current point is known.
     pub(super) fn assume(&mut self, log_density: f64) {
-        (self.state.log_density, self.is_current) = (log_density, false);
+        (self.state.log_density, self.is_current, self.rotation.is_stale) =
+            (log_density, false, true);
         if let Kernel::Nuts(kernel) = &mut self.kernel {
             kernel.nuts.move_to(self.state.point(), &mut self.target);
         }
@@ -166,11 +168,8 @@ impl<D: Gradient> Moves<'_, D> {
     /// One trajectory of about this many quarter turns; true if it was accepted.
     pub(super) fn turn(&mut self, quarters: f64, steps: usize, rng: &mut Rng) -> bool {
         let angle = quarters * FRAC_PI_2 * rng.random_range(0.85..1.2);
-        let Self { target, state, rotation, .. } = self;
-        self.is_current = state.step_by(target, rng, |target, current, proposed, rng| {
-            proposed.copy_from_slice(current);
-            rotation.follow(target, proposed, (angle, steps), rng)
-        });
+        self.is_current =
+            self.rotation.step(&mut self.state, &mut self.target, (angle, steps), rng);
         self.is_current
     }
 
@@ -179,6 +178,7 @@ impl<D: Gradient> Moves<'_, D> {
         match &mut self.kernel {
             &mut Kernel::Independence { mut proposal, acceptance } => {
                 for _ in 0..(1.25 / acceptance.powi(2)).max(1.0) as usize {
+                    self.rotation.is_stale = true;
                     // A chain that lands where the approximation is far too thin would otherwise stay.
                     self.is_current = match rng.random::<f64>() < (1.0 - acceptance).powi(2) {
                         true => self.turn(rng.random_range(0.5..1.1), 3, rng),
@@ -217,6 +217,7 @@ impl<D: Gradient> Moves<'_, D> {
         let Self { target, state, before, gradients, jumps: Some(jumps), .. } = self else {
             return;
         };
+        let mut has_moved = false;
         for _ in 0..jumps.proposals().max((JUMPS_FOR_A_GRADIENT * *gradients) as usize) {
             jumps.copy(&target.inner.point, before);
             let is_nudge = rng.random::<f64>() < NUDGE_SHARE;
@@ -232,13 +233,16 @@ impl<D: Gradient> Moves<'_, D> {
             let log_density = target.log_density(state.point());
             let accepted = accept(log_density - state.log_density + log_hastings, rng);
             match accepted {
-                true => state.log_density = log_density,
+                true => (state.log_density, has_moved) = (log_density, true),
                 false => jumps.copy(before, &mut target.inner.point),
             }
             if let Some(progress) = progress.filter(|_| !is_nudge) {
                 jumps.stride.learn(accepted, progress);
             }
         }
-        self.assume(self.state.log_density);
+        self.is_current = false;
+        if has_moved {
+            self.assume(self.state.log_density);
+        }
     }
 }

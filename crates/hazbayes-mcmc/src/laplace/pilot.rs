@@ -209,7 +209,7 @@ impl<D: Gradient> Pilot<'_, D> {
     ) -> Result<bool, RunError> {
         let learns_metric = (1..STAGES.len() - 1).contains(&stage);
         let size = self.chain.state.point().len();
-        let (mut gradient, mut last) = (vec![0.0; size], self.chain.state.point().to_vec());
+        let mut last = self.chain.state.point().to_vec();
         // For each coordinate, the sums of its squares and of its squared steps.
         let (mut sums, mut divergences) = (vec![(0.0, 0.0); size], 0);
         for done in 0..STAGES[stage] {
@@ -221,7 +221,7 @@ impl<D: Gradient> Pilot<'_, D> {
             let step_size = self.step_size.current.min(FRAC_PI_2);
             let steps = self.steps(step_size);
             self.chain.turn((steps as f64 * step_size / FRAC_PI_2).min(1.0), steps, rng);
-            let Moves { target, state, .. } = &mut self.chain;
+            let Moves { target, state, rotation, .. } = &mut self.chain;
             divergences += usize::from(is_divergent(state.log_ratio) && done > 5);
             let acceptance =
                 if state.log_ratio.is_nan() { 0.0 } else { state.log_ratio.min(0.0).exp() };
@@ -230,14 +230,14 @@ impl<D: Gradient> Pilot<'_, D> {
                 *sums = (sums.0 + now * now, sums.1 + (now - std::mem::replace(last, now)).powi(2));
             }
             if learns_metric {
-                target.gradient(state.point(), &mut gradient);
-                self.window.add(target, state.point(), &gradient);
+                self.window.add(target, state.point(), &rotation.first_gradient);
             }
         }
         let Moves { target, state, .. } = &mut self.chain;
         if learns_metric {
             target.metric = self.window.fit(&target.metric);
             state.move_to(&target.metric.invert(&target.point), target);
+            self.chain.refresh();
             self.step_size = StepSize::new(self.step_size.average.min(FRAC_PI_2));
         }
         let most =

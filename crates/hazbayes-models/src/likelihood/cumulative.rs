@@ -4,6 +4,7 @@ use fearless_simd::prelude::*;
 
 use std::ops::Range;
 
+use super::power::whole_exponent;
 use super::series::{Base, Series};
 use super::spans::{Block, Spans, Stretch};
 use super::state::{Effects, Slopes, State};
@@ -12,8 +13,6 @@ use crate::simd::{
     vectorised,
 };
 
-/// Up to this, a whole power `1/γ` is cheaper by multiplying than through logarithms.
-const HIGHEST_WHOLE_POWER: f64 = 20.0;
 /// A series costs about as much as this many cells, with and without a whole power.
 const SHORTEST_SERIES: [usize; 2] = [6, 2];
 
@@ -60,14 +59,7 @@ pub(super) struct Cumulative {
     whole_changes: Vec<Lanes>,
     /// By segment and covariate.
     by_covariate: Vec<Lanes>,
-    series: Series,
-}
-
-/// `1/γ − 1`, if that is a small whole number.
-pub(super) fn whole_exponent(gamma: f64) -> Option<u32> {
-    let exponent = gamma.recip() - 1.0;
-    (exponent < HIGHEST_WHOLE_POWER && f64::from(exponent as u32) == exponent)
-        .then_some(exponent as u32)
+    pub(super) series: Series,
 }
 
 impl Cumulative {

@@ -9,6 +9,7 @@ mod moments;
 mod partial;
 mod patterns;
 mod plain;
+mod power;
 mod ranges;
 mod rivals;
 mod series;
@@ -18,8 +19,11 @@ mod taylor;
 #[cfg(test)]
 mod tests;
 
+use fearless_simd::prelude::*;
+use hazbayes_mcmc::quantile;
+
 pub(crate) use self::anchors::Anchors;
-use self::cumulative::{Cumulative, Term, whole_exponent};
+use self::cumulative::{Cumulative, Term};
 use self::events::Events;
 pub(crate) use self::factor::Factor;
 use self::moments::Moments;
@@ -27,6 +31,7 @@ pub use self::partial::conditions_on_strata;
 use self::partial::{Partial, RiskSets};
 pub(crate) use self::patterns::{Patterns, Row};
 pub use self::plain::{row_log_likelihood, shift_log_hazard};
+use self::power::whole_exponent;
 pub(crate) use self::ranges::{Cause, Ranges};
 pub(crate) use self::rivals::{Rivals, Snapshot};
 use self::spans::Spans;
@@ -34,10 +39,14 @@ pub(crate) use self::spans::{Gathered, GroupEffect};
 pub(crate) use self::state::{Cell, Effects, Slopes, State};
 use self::taylor::{Job, Taylor};
 use crate::Scales;
-use crate::simd::{Lanes, vectorised};
+use crate::simd::{Lanes, linear_predictor, vectorised};
 
 /// In judging what an evaluation costs, a block's series are worth this many cells.
 const TYPICAL_SERIES: f64 = 6.0;
+/// The share of blocks that may be too low for a series, and how far the lowest predictor goes from
+/// its value at the mode, times the root of the events.
+const LOW_BLOCKS: f64 = 0.002;
+const PREDICTOR_WANDER: f64 = 5.0;
 
 /// The data, arranged once and shared by all chains.
 #[derive(Debug)]
@@ -135,6 +144,11 @@ impl Likelihood {
         (state, scales): (&State, &Scales),
         workspace: &mut Workspace,
     ) {
+        if state.gamma > 0.0 && state.effects.edges.len() == 2 {
+            let low = self.low_predictor(state.effects.of(0));
+            workspace.cumulative.series.low_predictor =
+                low - PREDICTOR_WANDER / scales.events.sqrt();
+        }
         let Some(widths) = self.widths.clone() else { return };
         let job = Job {
             spans: &self.at_risk,
@@ -145,6 +159,15 @@ impl Likelihood {
             work: (evaluations as f64, self.cost_of(Term::Survived, Some(0.0), 0.0)),
         };
         workspace.taylor = Taylor::new(job, state.effects.of(0));
+    }
+
+    /// A linear predictor that few blocks go below.
+    fn low_predictor(&self, coefficients: &[f64]) -> f64 {
+        let (blocks, mut lows) = (self.at_risk.blocks().chain(self.brackets.blocks()), vec![0.0]);
+        vectorised!(simd => for block in blocks {
+            lows.push(linear_predictor(simd, coefficients, block.covariates).reduce_min());
+        });
+        quantile(&mut lows, LOW_BLOCKS)
     }
 
     fn cost_of(&self, term: Term, gamma: Option<f64>, segment_share: f64) -> f64 {

@@ -9,25 +9,21 @@
 //!
 //! to a relative error of about 1e-10, and the inner sums are the same for every subject.
 
-use std::f64::consts::LN_2;
-
 use fearless_simd::prelude::*;
 
-use super::cumulative::whole_exponent;
+use super::power::{Power, TERMS, binomials};
 use super::state::State;
-use crate::simd::{Lanes, Vector, binary_parts, exp, ln, polynomial, splat, times_power};
+use crate::simd::{Lanes, Vector, polynomial, splat};
 
-/// The terms of the series, and of its derivative in the cells, which only guides.
-const TERMS: usize = 16;
+/// The terms of the series' derivative in the cells, which only guides.
 const SLOPE_TERMS: usize = 8;
 /// The series is used while `δ/u` is below the first number, and `eδ/u` below the second.
 const REACH: (f64, f64) = (0.33, 1.25);
-/// Runs are made short enough for that to hold when `u` is this share of its value at the anchor.
+/// Runs are made short enough for that to hold at [`Series::low_predictor`], but need not hold once
+/// `u` is below this share of its value at the anchor.
 const LOW_SHARE: f64 = 0.42;
 /// A whole `e` below [`SLOPE_TERMS`] ends the series, and only rounding limits its reach.
 const WHOLE_REACH: f64 = 3.0;
-/// Up to this `e − 1`, the series of `(1 + x)^(e−1)` is as accurate for any `x` within ⅓ of 0.
-const HIGHEST_SPLIT_POWER: f64 = 11.0;
 /// Below this γ, rounding in `u` would show in its power.
 const LEAST_GAMMA: f64 = 1e-3;
 
@@ -51,10 +47,11 @@ pub(super) struct Base<S: Simd> {
 
 #[derive(Clone, Debug)]
 pub(super) struct Series {
+    /// An η that few blocks are expected to go below.
+    pub(super) low_predictor: f64,
     gamma: f64,
-    /// `e − 1` if that is whole, and the coefficients of that power's series.
-    whole_exponent: Option<u32>,
-    binomials: [f64; TERMS],
+    /// To the power `e − 1`.
+    power: Power,
     /// By cell, and so are the rest.
     runs: Vec<Run>,
     distances: Vec<f64>,
@@ -70,9 +67,9 @@ pub(super) struct Series {
 impl Series {
     pub(super) fn new(cells: usize) -> Self {
         Self {
+            low_predictor: f64::NEG_INFINITY,
             gamma: 0.0,
-            whole_exponent: None,
-            binomials: [0.0; TERMS],
+            power: Power::new(1.0),
             distances: vec![0.0; cells],
             runs: vec![Run::default(); cells],
             sums: vec![[0.0; TERMS]; cells],
@@ -86,18 +83,20 @@ impl Series {
         let (gamma, intervals) = (state.gamma, state.effects.intervals());
         let level = |k: usize| state.cells[k].power - gamma * state.cells[k].centre;
         let exponent = gamma.max(LEAST_GAMMA).recip();
-        (self.gamma, self.whole_exponent) = (gamma, whole_exponent(gamma));
-        self.binomials = binomials(exponent - 1.0);
-        let is_finite = self.whole_exponent.is_some_and(|own| (own as usize) < SLOPE_TERMS);
+        if gamma != std::mem::replace(&mut self.gamma, gamma) {
+            self.power = Power::new(gamma.max(LEAST_GAMMA));
+        }
+        let is_finite = self.power.whole.is_some_and(|own| (own as usize) < SLOPE_TERMS);
         let reach = if is_finite { WHOLE_REACH } else { REACH.0.min(REACH.1 * gamma) };
-        let (mut start, binomials) = (0, binomials::<TERMS>(exponent));
+        let (mut start, binomials) = (0, binomials(exponent));
         while start < self.runs.len() {
             let last =
                 start - start % intervals + state.effects.edges[state.cells[start].segment + 1];
             let (mut end, mut low, mut high) = (start + 1, level(start), level(start));
             while end < last {
                 let (lower, higher) = (low.min(level(end)), high.max(level(end)));
-                if higher - lower > 2.0 * reach * LOW_SHARE * state.cells[end].power {
+                let low_base = 0.5 * (lower + higher) + gamma * self.low_predictor;
+                if higher - lower > 2.0 * reach * low_base.max(LOW_SHARE * state.cells[end].power) {
                     break;
                 }
                 (end, low, high) = (end + 1, lower, higher);
@@ -132,25 +131,14 @@ impl Series {
 
     #[inline(always)]
     pub(super) fn base<S: Simd>(&self, cell: usize, predictor: Vector<S>) -> Base<S> {
-        let (value, one) =
-            (predictor.mul_add(self.gamma, self.runs[cell].level), splat(predictor.simd, 1.0));
-        let power = match self.whole_exponent {
-            Some(count) => times_power(one, value, count),
-            None if self.binomials[1] > HIGHEST_SPLIT_POWER => exp(ln(value) * self.binomials[1]),
-            // These two factors do not wait for each other, as an exponential waits for a logarithm.
-            None => {
-                let (doublings, rest) = binary_parts(value, 2.0 / 3.0);
-                exp(doublings * (LN_2 * self.binomials[1]))
-                    * polynomial(rest - 1.0, &self.binomials)
-            }
-        };
-        Base { value, inverse: one / value, power }
+        let value = predictor.mul_add(self.gamma, self.runs[cell].level);
+        Base { value, inverse: splat(value.simd, 1.0) / value, power: self.power.of(value) }
     }
 
     /// `(u + δ)^(e−1)` in one cell of the run.
     #[inline(always)]
     pub(super) fn power<S: Simd>(&self, cell: usize, base: &Base<S>) -> Vector<S> {
-        base.power * polynomial(base.inverse * self.distances[cell], &self.binomials)
+        base.power * self.power.near_one(base.inverse * self.distances[cell])
     }
 
     /// The cumulative hazard over the cells `from..to` of the run. `to` is in the same stratum.
@@ -160,22 +148,23 @@ impl Series {
         (from, to): (usize, usize),
         &Base { value, inverse, power }: &Base<S>,
     ) -> Vector<S> {
-        let (mut terms, differences);
-        terms = &self.sums[to - 1];
-        if from > self.runs[from].start {
-            differences = std::array::from_fn(|m| terms[m] - self.sums[from - 1][m]);
-            terms = &differences;
+        let terms = &self.sums[to - 1];
+        let before = (from > self.runs[from].start).then(|| &self.sums[from - 1]);
+        let mut total = polynomial(inverse, terms);
+        if let Some(before) = before {
+            total -= polynomial(inverse, before);
         }
         if GRADIENT {
             let (end, kept) = &mut self.used[from];
             *end = to;
             kept[0].store(power);
             kept[1].store(inverse);
-            let slopes: [f64; SLOPE_TERMS] =
-                std::array::from_fn(|m| terms[m] * (1.0 - self.gamma * m as f64));
+            let slopes: [f64; SLOPE_TERMS] = std::array::from_fn(|m| {
+                (terms[m] - before.map_or(0.0, |own| own[m])) * (1.0 - self.gamma * m as f64)
+            });
             kept[2].store(power * polynomial(inverse, &slopes));
         }
-        power * value * polynomial(inverse, terms)
+        power * value * total
     }
 
     /// If the current block used a series from this cell, gathers its derivatives in the cells and
@@ -213,7 +202,7 @@ impl Series {
         for (k, cell) in state.cells.iter().enumerate().rev() {
             let mut total = 0.0;
             for m in (0..SLOPE_TERMS).rev() {
-                total = total * self.distances[k] + self.binomials[m] * running[m];
+                total = total * self.distances[k] + self.power.binomials[m] * running[m];
                 running[m] += std::mem::take(&mut self.changes[k][m]).load(simd).reduce_sum();
             }
             slopes[k] += width(k) * cell.power * total;
@@ -223,13 +212,4 @@ impl Series {
             }
         }
     }
-}
-
-fn binomials<const N: usize>(exponent: f64) -> [f64; N] {
-    let mut next = 1.0;
-    std::array::from_fn(|m| {
-        let own = next;
-        next *= (exponent - m as f64) / (m + 1) as f64;
-        own
-    })
 }

@@ -157,16 +157,18 @@ impl LogDensity for Density<'_> {
 
 impl Gradient for Density<'_> {
     fn gradient(&mut self, point: &[f64], gradient: &mut [f64]) -> f64 {
-        let log_density = self.evaluate::<true>(point, gradient);
+        let Some(place) = self.transform.problem.terms.gamma else {
+            return self.evaluate::<true>(point, gradient);
+        };
         // γ enters every term, and one more evaluation costs less than carrying its derivative.
-        if let Some(place) = self.transform.problem.terms.gamma {
-            let mut nudged = std::mem::take(&mut self.nudged);
-            nudged.copy_from_slice(point);
-            nudged[place] += GAMMA_STEP;
-            let difference = self.log_density(&nudged) - log_density;
-            gradient[place] = if difference.is_finite() { difference / GAMMA_STEP } else { 0.0 };
-            self.nudged = nudged;
-        }
+        let mut nudged = std::mem::take(&mut self.nudged);
+        nudged.copy_from_slice(point);
+        nudged[place] += GAMMA_STEP;
+        let beside = self.log_density(&nudged);
+        self.nudged = nudged;
+        let log_density = self.evaluate::<true>(point, gradient);
+        let difference = beside - log_density;
+        gradient[place] = if difference.is_finite() { difference / GAMMA_STEP } else { 0.0 };
         log_density
     }
 
