@@ -59,3 +59,17 @@ pub(crate) fn transposed_product(y: &mut [f64], matrix: &DMatrix<f64>, x: &[f64]
     y.fill(0.0);
     add_transposed_product(y, matrix, x);
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_saddle_is_turned_over_and_a_peak_left_alone() {
+        // The eigenvalues are 4 and −2, along the diagonals.
+        let peak = DMatrix::from_row_slice(2, 2, &[3.0, 1.0, 1.0, 3.0]);
+        let turned = without_saddles(DMatrix::from_row_slice(2, 2, &[1.0, 3.0, 3.0, 1.0]));
+        assert!((turned - &peak).norm() < 1e-9);
+        assert_eq!(without_saddles(peak.clone()), peak);
+    }
+}

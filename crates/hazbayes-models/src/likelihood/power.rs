@@ -8,7 +8,7 @@ use crate::simd::{Vector, exp, ln, mantissa_parts, polynomial, splat, times_powe
 pub(super) const TERMS: usize = 16;
 /// Up to this, a whole power `1/γ` is cheaper by multiplying than through logarithms.
 const HIGHEST_WHOLE: f64 = 20.0;
-/// Up to this exponent, the series of a power of `1 + x` is good to 1e-10 for `x` within ⅓ of 0.
+/// Up to this exponent, the series of a power of `1 + x` is good to 3e-10 for `x` within ⅓ of 0.
 const HIGHEST_BY_SERIES: f64 = 11.0;
 /// The powers of 2 that are tabulated, half of them below 1.
 const OCTAVES: usize = 32;
@@ -69,5 +69,23 @@ impl Power {
         }
         let octaves = Vector::from_fn(x.simd, |lane| self.octaves[places[lane] as usize % OCTAVES]);
         octaves * self.near_one(rest - 1.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::simd::vectorised;
+
+    #[test]
+    fn powers_match_the_standard_library() {
+        for gamma in (20..=1000).map(|step| f64::from(step) / 1000.0) {
+            let power = Power::new(gamma);
+            for x in (-140..140).map(|step| 1.1f64.powi(step)) {
+                let found = vectorised!(simd => power.of(splat(simd, x))[3]);
+                let error = found / x.powf(gamma.recip() - 1.0) - 1.0;
+                assert!(error.abs() < 1e-9, "{x} at {gamma}: {error}");
+            }
+        }
     }
 }

@@ -7,7 +7,7 @@
 //! Σₖ widthₖ (u + δₖ)^e = u^e Σₘ u⁻ᵐ C(e, m) Σₖ widthₖ δₖᵐ
 //! ```
 //!
-//! to a relative error of about 1e-10, and the inner sums are the same for every subject.
+//! to a relative error below 1e-9, and the inner sums are the same for every subject.
 
 use fearless_simd::prelude::*;
 

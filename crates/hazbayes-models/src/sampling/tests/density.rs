@@ -186,10 +186,10 @@ fn the_gradient_is_finite_however_small_an_estimated_gamma_is() {
 
 #[test]
 fn leaving_out_rows_that_cannot_meet_the_constraint_changes_nothing() {
-    let spec = ModelSpec { gamma: Power::Fixed(1.0), ..ModelSpec::default() };
-    with_density(&random_data(5, 4000), spec, |mut by_all| {
+    let test = |mut by_all: Density| {
         let (mut centre, mut by_few) = (by_all.transform.start(), by_all.clone());
-        centre[..2].copy_from_slice(&[0.5, -0.4]);
+        let places = &by_all.transform.problem.terms.coefficients;
+        (centre[places[0]], centre[places[1]]) = (0.5, -0.4);
         by_few.expect(1000, &centre);
         let (mut rng, mut gradients) = (stream(6, &[]), [centre.clone(), centre.clone()]);
         assert!(by_all.transform.apply(&centre) < 0.0, "the constraint must bind");
@@ -200,7 +200,11 @@ fn leaving_out_rows_that_cannot_meet_the_constraint_changes_nothing() {
             assert_eq!(by_few.gradient(&point, few), by_all.gradient(&point, all));
             assert_eq!(few, all);
         }
-    });
+    };
+    for effects in [vec![], vec![Effect::Varying; 2]] {
+        let spec = ModelSpec { gamma: Power::Fixed(1.0), effects, ..ModelSpec::default() };
+        with_density(&random_data(5, 4000), spec, test);
+    }
 }
 
 #[test]
