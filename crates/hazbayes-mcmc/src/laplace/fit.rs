@@ -14,9 +14,8 @@ use crate::{
 };
 
 const MOST_CURVATURES: usize = 10;
-const MOST_GUIDES: usize = 3;
 /// A guide whose error has a larger standard deviation is expanded again, about its own peak.
-const CLOSE_GUIDE: f64 = 0.25;
+const GUIDE_ERRORS: [f64; 3] = [0.15, 0.3, 0.5];
 /// Pairs of opposite draws, which score an approximation and move its centre towards the mean.
 const PAIRS: usize = 8;
 /// An approximation whose log ratio to the density varies less than this needs no more rounds.
@@ -95,12 +94,12 @@ impl<D: Gradient + Clone + Send + Sync> Laplace<D> {
         let relaxed = layout.relaxed();
         let mut point = Climb::roughly(density_under(&relaxed), (layout, &relaxed), start)?.point;
         let mut widths = vec![FIRST_WIDTH; layout.measured()];
-        for _ in 0..MOST_GUIDES {
+        for most_error in GUIDE_ERRORS {
             let expansion = expand(&point, &widths);
             let mut laplace =
                 Self::fit(|own| guide_under(&expansion, own), layout.clone(), point, monitor)?;
             let guide = std::mem::replace(&mut laplace.density, density_under(layout));
-            if laplace.offer_guide_within(guide, CLOSE_GUIDE) {
+            if laplace.offer_guide_within(guide, most_error) {
                 return Ok(Some(laplace));
             }
             (point, widths) = (laplace.mode, laplace.widths);

@@ -13,8 +13,8 @@ use crate::{Gradient, LogDensity, Rng, accept};
 const GUIDE_SHARE: f64 = 0.4;
 const MOST_SWEEPS: usize = 3;
 /// A chain sticks where its guide is too low, so some iterations sweep the true density instead: at
-/// least the first share of them, and the second number times the mean squared change in the error.
-const DIRECT_SHARE: (f64, f64) = (0.01, 1.5);
+/// least the first share of them, and the second number times the fourth power of the error's usual change.
+const DIRECT_SHARE: (f64, f64) = (0.01, 3.0);
 
 /// The true density, beside moves that follow a guide.
 #[derive(Clone, Debug)]
@@ -59,7 +59,8 @@ impl<'a, D: Gradient> Judge<'a, D> {
     pub(super) fn plan(&mut self, sweep: f64, moves: &Moves<D>) {
         let pass = self.exact.cost();
         self.sweeps = ((GUIDE_SHARE * pass / sweep) as usize).clamp(1, MOST_SWEEPS);
-        let share = (DIRECT_SHARE.1 * self.changes.0 / self.changes.1).clamp(DIRECT_SHARE.0, 1.0);
+        let share =
+            (DIRECT_SHARE.1 * (self.changes.0 / self.changes.1).powi(2)).clamp(DIRECT_SHARE.0, 1.0);
         let direct = sweep * pass / moves.target.inner.cost();
         self.cost = Some(share * direct + (1.0 - share) * (pass + self.sweeps as f64 * sweep));
         self.direct_share = share;

@@ -13,6 +13,8 @@ use crate::{MAX_ITERATIONS, Parameter, Plan, Sampler, Sampling};
 
 /// Gradients for each iteration, above which the other way of keeping hazards positive is tried.
 const COSTLY_TRAJECTORY: f64 = 10.0;
+/// A trajectory that diverges with no more steps than this gets more, before NUTS is tried.
+const FEW_STEPS: usize = 4;
 const MANY_EVENTS: f64 = 1000.0;
 /// Of a run that goes on until it converges.
 const USUAL_EVALUATIONS: usize = 1600;
@@ -100,6 +102,20 @@ impl<'a> Approximation<'a> {
         self.method.safer().is_none()
     }
 
+    /// After a run that diverged, or else did not mix.
+    fn make_safer(&mut self, has_diverged: bool) {
+        self.method = match self.method {
+            Method::SplitHmc { steps: steps @ ..=FEW_STEPS } if has_diverged => {
+                Method::SplitHmc { steps: 3 * steps }
+            }
+            method => method.safer().unwrap_or(method),
+        };
+        // Divergences are no fault of a guide, but sticking may be.
+        if !has_diverged || self.is_safest() {
+            self.laplace.drop_guide();
+        }
+    }
+
     pub(super) fn plan(&self) -> Plan {
         let curves = &self.laplace.density().transform.problem.terms.curves;
         Plan::Whitened {
@@ -134,18 +150,12 @@ pub(super) fn run_safely<'a>(
             cap: if is_on_trial { TRIAL_ITERATIONS } else { MAX_ITERATIONS },
         };
         let run = run(approximations, iterations)?;
-        let has_failed =
-            run.divergent_share > DIVERGENT_SHARE_LIMIT || (is_on_trial && !run.converged);
+        let has_diverged = run.divergent_share > DIVERGENT_SHARE_LIMIT;
+        let has_failed = has_diverged || (is_on_trial && !run.converged);
         if !has_failed || approximations.iter().all(Approximation::is_safest) {
             return Ok(run);
         }
-        for own in &mut *approximations {
-            own.method = own.method.safer().unwrap_or(own.method);
-            // Divergences are no fault of a guide, but sticking may be.
-            if run.divergent_share <= DIVERGENT_SHARE_LIMIT || own.is_safest() {
-                own.laplace.drop_guide();
-            }
-        }
+        approximations.iter_mut().for_each(|own| own.make_safer(has_diverged));
     }
 }
 
