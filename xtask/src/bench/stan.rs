@@ -22,6 +22,8 @@ const CHAINS: usize = 4;
 /// Each of our chains keeps this many draws. Stan's one chain keeps as many, after its warm-up.
 const DRAWS: usize = 4000;
 const WARMUP: usize = 500;
+/// Ours can take a few hundredths of a second, so it is the median of this many runs.
+const REPEATS: usize = 3;
 /// The draws that are judged begin with one of these.
 const JUDGED: [&str; 4] = ["beta", "lambda", "sigma", "sd"];
 const COHORT: Data =
@@ -55,7 +57,10 @@ pub fn compare(runner: &Runner, cmdstan: &Path, only: &str, document: &mut Docum
             let mean = column.iter().sum::<f64>() / rows as f64;
             column.iter_mut().for_each(|x| *x -= mean);
         }
-        let ours = sample(&cohort, &data, gamma, runner.seed)?;
+        let runs = (0..REPEATS).map(|_| sample(&cohort, &data, gamma, runner.seed));
+        let mut runs = runs.collect::<Result<Vec<_>>>()?;
+        runs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
+        let ours = runs.swap_remove(REPEATS / 2);
         let mut input = stan_input(&cohort, covariates)?;
         input["gamma"] = gamma.into();
         // Stan gets the better of two metrics, or of the two ways to write group effects.

@@ -5,7 +5,7 @@ use fearless_simd::{Level, dispatch};
 use crate::{Gradient, MetropolisHastings, Rng, dot, normal};
 
 /// The share of a step that kicks at each end of a pair of steps. It is between the trapezium
-/// rule's and Simpson's (Blanes, Casas and Sanz-Serna, 2014).
+/// rule's and Simpson's, as in Blanes, Casas and Sanz-Serna (2014).
 const END_KICK: f64 = 0.42;
 
 /// Trajectories for a target that is close to standard normal.

@@ -101,8 +101,9 @@ impl<D: Gradient> LatentChain<'_, D> {
         planned.unwrap_or(self.moves.target.inner.work / self.iterations as f64)
     }
 
-    /// The iterations since warm-up whose trajectory diverged.
+    /// The trajectories that diverged since warm-up, over the mean number in an iteration.
     pub fn divergences(&self) -> usize {
-        self.moves.divergences.div_ceil(self.judge.as_ref().map_or(1, |judge| judge.sweeps))
+        let sweeps = self.judge.as_ref().map_or(1.0, Judge::mean_sweeps);
+        (self.moves.divergences as f64 / sweeps).ceil() as usize
     }
 }

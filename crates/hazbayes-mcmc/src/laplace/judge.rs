@@ -26,8 +26,9 @@ pub(super) struct Judge<'a, D> {
     before: [Vec<f64>; 2],
     /// The squared changes in the error during warm-up, and their number.
     changes: (f64, f64),
-    /// The sweeps of a proposal, the share of iterations that take none, and their mean work.
-    pub(super) sweeps: usize,
+    /// The sweeps of a proposal, the share of iterations that sweep the true density instead, and
+    /// the mean work of an iteration.
+    sweeps: usize,
     direct_share: f64,
     pub(super) cost: Option<f64>,
 }
@@ -43,6 +44,10 @@ impl<'a, D: Gradient> Judge<'a, D> {
             direct_share: DIRECT_SHARE.0,
             cost: None,
         }
+    }
+
+    pub(super) fn mean_sweeps(&self) -> f64 {
+        self.direct_share + (1.0 - self.direct_share) * self.sweeps as f64
     }
 
     pub(super) fn density_mut(&mut self) -> &mut D {

@@ -15,6 +15,7 @@ use crate::{MAX_ITERATIONS, Parameter, Plan, Sampler, Sampling};
 const COSTLY_TRAJECTORY: f64 = 10.0;
 /// A trajectory that diverges with no more steps than this gets more, before NUTS is tried.
 const FEW_STEPS: usize = 4;
+/// With more events than this, cells are raised rather than effects shrunk.
 const MANY_EVENTS: f64 = 1000.0;
 /// Of a run that goes on until it converges.
 const USUAL_EVALUATIONS: usize = 1600;
