@@ -27,8 +27,6 @@ const LEAST_ACCEPTANCE: [f64; 2] = [0.8, 0.9];
 /// The most that a guide's log density may stray from the true one, as a standard deviation:
 /// so much for each time that it is cheaper, up to the second number. Chains stick where it is wrong.
 const GUIDE_TOLERANCE: (f64, f64) = (0.04, 0.5);
-/// Independent proposals keep a guide that is this many times cheaper.
-const LEAST_SAVING: f64 = 15.0;
 /// The iterations of each stage of the pilot chain. The metric is refitted after all but the first
 /// and the last.
 const STAGES: [usize; 4] = [15, 30, 60, 40];
@@ -73,10 +71,8 @@ impl<D: Gradient + Clone + Send + Sync> Laplace<D> {
         let acceptance = self.independence_acceptance();
         let is_close = acceptance >= LEAST_ACCEPTANCE[usize::from(self.guide.is_some())];
         if is_close && !self.has_heavy_tail() {
-            // One such proposal is a whole draw, so a guide can save only its few rejections.
-            if self.saving(self.cheapest()) < LEAST_SAVING
-                && self.whitening.layout.jump_blocks().is_empty()
-            {
+            // One such proposal is a whole draw, so a guide would spare it no pass.
+            if self.whitening.layout.jump_blocks().is_empty() {
                 self.drop_guide();
             }
             return Ok(Method::Independence { acceptance });
