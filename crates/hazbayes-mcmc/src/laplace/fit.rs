@@ -114,7 +114,8 @@ impl<D> Laplace<D> {
         &self.density
     }
 
-    /// Lets the density and any guide prepare for the mode's neighbourhood. Their values must stay the same.
+    /// Lets the density and any guide prepare for the mode's neighbourhood. Their values must stay
+    /// the same.
     pub fn prepare(&mut self, prepare: impl Fn(&mut D, &[f64])) {
         prepare(&mut self.density, &self.mode);
         self.guide.iter_mut().for_each(|guide| prepare(guide, &self.mode));

@@ -13,7 +13,8 @@ use crate::{Gradient, LogDensity, Rng, accept};
 const GUIDE_SHARE: f64 = 0.4;
 const MOST_SWEEPS: usize = 3;
 /// A chain sticks where its guide is too low, so some iterations sweep the true density instead: at
-/// least the first share of them, and the second number times the fourth power of the error's usual change.
+/// least the first share of them, and the second number times the fourth power of the error's usual
+/// change.
 const DIRECT_SHARE: (f64, f64) = (0.01, 3.0);
 
 /// The true density, beside moves that follow a guide.

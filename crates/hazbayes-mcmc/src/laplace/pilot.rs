@@ -241,7 +241,7 @@ impl<D: Gradient> Pilot<'_, D> {
         if learns_metric {
             target.metric = self.window.fit(&target.metric);
             state.move_to(&target.metric.invert(&target.point), target);
-            self.chain.refresh();
+            self.chain.assume(self.chain.state.log_density);
             self.step_size = StepSize::new(self.step_size.average.min(FRAC_PI_2));
         }
         let most =

@@ -27,7 +27,7 @@ pub(crate) struct Region {
     pub(super) groups: Vec<Group>,
     /// One vector for each covariate of each block. Padding repeats a subject.
     points: Vec<Lanes>,
-    pub(super) covariates: usize,
+    covariates: usize,
     /// The furthest that a subject lies from the mean.
     pub(crate) radius: f64,
 }
