@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 use fearless_simd::{Level, dispatch};
 use nalgebra::DMatrix;
 
@@ -42,12 +44,11 @@ pub(crate) fn add_product(y: &mut [f64], matrix: &DMatrix<f64>, x: &[f64]) {
     }
 }
 
-/// Adds the product of `x` with each of the matrix's last `y.len()` columns to `y`.
+/// Adds `matrix' · x` to `y`.
 pub(crate) fn add_transposed_product(y: &mut [f64], matrix: &DMatrix<f64>, x: &[f64]) {
     if !matrix.is_empty() {
-        let columns = &matrix.as_slice()[(matrix.ncols() - y.len()) * x.len()..];
         dispatch!(Level::new(), _ => {
-            for (y, column) in y.iter_mut().zip(columns.chunks_exact(x.len())) {
+            for (y, column) in y.iter_mut().zip(matrix.as_slice().chunks_exact(x.len())) {
                 *y += crate::dot(column, x);
             }
         });
@@ -58,6 +59,53 @@ pub(crate) fn add_transposed_product(y: &mut [f64], matrix: &DMatrix<f64>, x: &[
 pub(crate) fn transposed_product(y: &mut [f64], matrix: &DMatrix<f64>, x: &[f64]) {
     y.fill(0.0);
     add_transposed_product(y, matrix, x);
+}
+
+/// Takes rows of this length, one after another, and writes their columns one after another.
+pub(crate) fn transpose(from: &[f64], length: usize, to: &mut [f64]) {
+    if length == 1 || length == from.len() {
+        return to.copy_from_slice(from);
+    }
+    for (index, column) in to.chunks_exact_mut(from.len() / length).enumerate() {
+        column.iter_mut().zip(from.chunks_exact(length)).for_each(|(to, row)| *to = row[index]);
+    }
+}
+
+/// A matrix whose products pass over the zeros at each end of a column.
+#[derive(Clone, Debug)]
+pub(crate) struct Trimmed {
+    pub(crate) matrix: DMatrix<f64>,
+    rows: Vec<Range<usize>>,
+}
+
+impl Trimmed {
+    pub(crate) fn new(matrix: DMatrix<f64>) -> Self {
+        let rows = matrix.as_slice().chunks(matrix.nrows()).map(|column| {
+            let end = column.iter().rposition(|&entry| entry != 0.0).map_or(0, |last| last + 1);
+            column.iter().position(|&entry| entry != 0.0).unwrap_or(0)..end
+        });
+        Self { rows: rows.collect(), matrix }
+    }
+
+    fn columns(&self) -> impl Iterator<Item = (&[f64], &Range<usize>)> {
+        self.matrix.as_slice().chunks_exact(self.matrix.nrows()).zip(&self.rows)
+    }
+
+    /// As [`add_product`] does.
+    pub(crate) fn add_product(&self, y: &mut [f64], x: &[f64]) {
+        dispatch!(Level::new(), _ => for ((column, rows), &x) in self.columns().zip(x) {
+            if x != 0.0 {
+                crate::add_scaled(&mut y[rows.clone()], x, &column[rows.clone()]);
+            }
+        });
+    }
+
+    /// Adds `matrix' · x` to `y`, from the column `first` on.
+    pub(crate) fn add_transposed_product(&self, y: &mut [f64], first: usize, x: &[f64]) {
+        dispatch!(Level::new(), _ => for ((column, rows), y) in self.columns().zip(y).skip(first) {
+            *y += crate::dot(&column[rows.clone()], &x[rows.clone()]);
+        });
+    }
 }
 
 #[cfg(test)]

@@ -25,14 +25,19 @@ pub fn dot(a: &[f64], b: &[f64]) -> f64 {
     rest + ((sums[0] + sums[4]) + (sums[2] + sums[6])) + ((sums[1] + sums[5]) + (sums[3] + sums[7]))
 }
 
-/// The sum of so many terms, in partial sums that do not wait for each other.
+/// The sum of a term for each value, in partial sums that the compiler can vectorise.
 #[inline(always)]
-pub(crate) fn sum_by_fours(count: usize, term: impl Fn(usize) -> f64) -> f64 {
-    let mut sums = [0.0; 4];
-    for first in (0..count / 4).map(|four| 4 * four) {
-        sums = std::array::from_fn(|way| sums[way] + term(first + way));
+pub(crate) fn sum_of(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
+    let ((chunks, rest), mut sums) = (values.as_chunks::<8>(), [0.0; 8]);
+    for chunk in chunks {
+        sums.iter_mut().zip(chunk).for_each(|(sum, &value)| *sum += term(value));
     }
-    sums.into_iter().chain((count / 4 * 4..count).map(term)).sum()
+    sums.into_iter().chain(rest.iter().map(|&value| term(value))).sum()
+}
+
+#[inline(always)]
+pub(crate) fn sum(values: &[f64]) -> f64 {
+    sum_of(values, |value| value)
 }
 
 /// Adds `factor · x` to `y`.
@@ -65,8 +70,8 @@ pub(crate) fn log_product(values: &[f64]) -> f64 {
 /// The mean and the sample variance.
 pub fn mean_and_variance(values: &[f64]) -> (f64, f64) {
     let count = values.len() as f64;
-    let mean = sum_by_fours(values.len(), |i| values[i]) / count;
-    (mean, sum_by_fours(values.len(), |i| (values[i] - mean).powi(2)) / (count - 1.0))
+    let mean = sum(values) / count;
+    (mean, sum_of(values, |value| (value - mean).powi(2)) / (count - 1.0))
 }
 
 /// A quantile by R's default rule (type 7), in linear time. It reorders `values`.

@@ -38,6 +38,11 @@ impl Lanes {
     pub(crate) fn add<S: Simd>(&mut self, value: Vector<S>) {
         self.store(self.load(value.simd) + value);
     }
+
+    #[inline(always)]
+    pub(crate) fn add_product<S: Simd>(&mut self, factor: Vector<S>, other: &Self) {
+        self.store(other.load(factor.simd).mul_add(factor, self.load(factor.simd)));
+    }
 }
 
 /// Evaluates an expression with `$simd` bound to the best instruction set of this processor.

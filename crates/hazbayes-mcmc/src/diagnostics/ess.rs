@@ -1,9 +1,10 @@
 //! R-hat and effective sample size of chains that are already split.
 
+use fearless_simd::{Level, dispatch};
 use realfft::RealFftPlanner;
 
 use crate::dot;
-use crate::numeric::sum_by_fours;
+use crate::numeric::sum;
 
 /// Well-mixed chains need only a few lags, for which direct sums beat a transform.
 const MOST_DIRECT_LAGS: usize = 128;
@@ -21,13 +22,13 @@ impl<'a> CentredChains<'a> {
         let chains = (values.len() / length) as f64;
         let origin = values[0];
         let (mut means, mut squared_means, mut squares) = (0.0, 0.0, 0.0);
-        for chain in values.chunks_exact_mut(length) {
-            let mean = sum_by_fours(length, |i| chain[i]) / length as f64;
+        dispatch!(Level::new(), _ => for chain in values.chunks_exact_mut(length) {
+            let mean = sum(chain) / length as f64;
             chain.iter_mut().for_each(|value| *value -= mean);
             means += mean - origin;
             squared_means += (mean - origin).powi(2);
             squares += dot(chain, chain);
-        }
+        });
         Self {
             values,
             length,
@@ -55,7 +56,7 @@ impl<'a> CentredChains<'a> {
         let mut transformed = None;
         let mut correlation = |lag: usize| {
             let products = if lag < MOST_DIRECT_LAGS {
-                self.chains().map(|chain| dot(chain, &chain[lag..])).sum()
+                self.products_at(lag)
             } else {
                 transformed.get_or_insert_with(|| self.lagged_products())[lag]
             };
@@ -76,6 +77,12 @@ impl<'a> CentredChains<'a> {
 
     fn chains(&self) -> impl Iterator<Item = &[f64]> {
         self.values.chunks_exact(self.length)
+    }
+
+    fn products_at(&self, lag: usize) -> f64 {
+        let mut total = 0.0;
+        dispatch!(Level::new(), _ => for chain in self.chains() { total += dot(chain, &chain[lag..]) });
+        total
     }
 
     /// The sum over chains of products at each lag.

@@ -1,6 +1,7 @@
 //! Posterior summaries with the rank-normalised diagnostics of Vehtari, Gelman, Simpson,
 //! Carpenter and Bürkner (2021).
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -137,7 +138,9 @@ impl Layout {
         let [lower, tail_low, median, tail_high, upper] =
             [0.025, 0.05, 0.5, 0.95, 0.975].map(|probability| scratch.quantile(probability));
         let [rhat, ess_bulk, ess_tail] = if half >= SHORTEST_HALF && variance > 0.0 {
-            scratch.sorted.retain(|&(_, place)| (place as usize) < count);
+            if scratch.sorted.len() > count {
+                scratch.sorted.retain(|&(_, place)| (place as usize) < count);
+            }
             self.diagnose(scratch, median, [tail_low, tail_high])
         } else {
             [f64::NAN; 3]
@@ -148,12 +151,12 @@ impl Layout {
     fn diagnose(&self, scratch: &mut Scratch, median: f64, tails: [f64; 2]) -> [f64; 3] {
         let half = self.per_chain / 2;
         scratch.work.resize(scratch.sorted.len(), 0.0);
-        self.score(&scratch.sorted, &mut scratch.work);
+        self.score(&scratch.sorted, &mut scratch.keys, &mut scratch.work);
         let bulk = CentredChains::new(&mut scratch.work, half);
         let (bulk_rhat, ess_bulk) = (bulk.rhat(), bulk.ess());
 
         scratch.fold(median);
-        self.score(&scratch.folded, &mut scratch.work);
+        self.score(&scratch.folded, &mut scratch.keys, &mut scratch.work);
         let rhat = bulk_rhat.max(CentredChains::new(&mut scratch.work, half).rhat());
 
         let [low, high] = tails.map(|tail| {
@@ -165,12 +168,17 @@ impl Layout {
         [rhat, ess_bulk, if low.is_nan() || high.is_nan() { f64::NAN } else { low.min(high) }]
     }
 
-    fn score(&self, sorted: &[(f64, u32)], scores: &mut [f64]) {
-        let mut rank = 0;
-        for ties in sorted.chunk_by(|a, b| a.0 == b.0) {
-            let score = self.scores[2 * rank + ties.len() - 1];
-            ties.iter().for_each(|&(_, place)| scores[place as usize] = score);
-            rank += ties.len();
+    /// Rejected proposals leave ties at random, so this finds their ranks without branching.
+    fn score(&self, sorted: &[(f64, u32)], lowest_ranks: &mut [u64], scores: &mut [f64]) {
+        let (mut last, mut end) = (f64::NAN, 0);
+        for ((rank, &(value, _)), lowest) in (0..).zip(sorted).zip(&mut *lowest_ranks) {
+            (last, end) = (value, select_unpredictable(value == last, end, rank));
+            *lowest = end;
+        }
+        last = f64::NAN;
+        for ((rank, &(value, place)), lowest) in sorted.iter().enumerate().zip(lowest_ranks).rev() {
+            (last, end) = (value, select_unpredictable(value == last, end, rank as u64));
+            scores[place as usize] = self.scores[(*lowest + end) as usize];
         }
     }
 }
@@ -203,15 +211,15 @@ impl Scratch {
 
     /// Orders distances from the median by merging the two sides, without a second sort.
     fn fold(&mut self, median: f64) {
-        let sorted = &self.sorted;
+        let sorted = &mut self.sorted[..];
+        sorted.iter_mut().for_each(|(value, _)| *value = (*value - median).abs());
         let (mut low, mut high) = (0, sorted.len() - 1);
         self.folded.resize(sorted.len(), (0.0, 0));
         for slot in self.folded.iter_mut().rev() {
-            let from_low = median - sorted[low].0 > sorted[high].0 - median;
-            let (value, place) = sorted[if from_low { low } else { high }];
-            *slot = ((value - median).abs(), place);
-            low += usize::from(from_low);
-            high = high.saturating_sub(usize::from(!from_low));
+            // Distances are in the order of their bits, which are quicker to compare.
+            let from_low = sorted[low].0.to_bits() > sorted[high].0.to_bits();
+            *slot = sorted[select_unpredictable(from_low, low, high)];
+            (low, high) = (low + usize::from(from_low), high.wrapping_sub(usize::from(!from_low)));
         }
     }
 }

@@ -2,14 +2,18 @@
 
 use std::ops::Range;
 
-use nalgebra::{DMatrix, DVector};
+use nalgebra::DMatrix;
 use rayon::prelude::*;
 
 use super::curvature::Curvature;
-use super::factor::{Basis, Precision, Root};
+use super::factor::{Basis, Precision};
+use super::root::Root;
 use super::{Block, Coupling, Layout};
-use crate::linear::{add_product, add_transposed_product, transposed_product, without_saddles};
+use crate::linear::{Trimmed, add_product, transpose, transposed_product, without_saddles};
 use crate::{add_scaled, dot};
+
+/// The log scales that are tried in each search for quantiles.
+const POINTS: usize = 20;
 
 /// In its basis, a block has the precision `P` and the mean `P⁻¹ (linear + coupling · x)`, where
 /// `x` is the dense coordinates before it.
@@ -18,7 +22,7 @@ pub(super) struct Conditional {
     pub(super) range: Range<usize>,
     pub(super) precision: Precision,
     pub(super) basis: Option<Basis>,
-    pub(super) coupling: DMatrix<f64>,
+    pub(super) coupling: Trimmed,
     linear: Vec<f64>,
 }
 
@@ -31,15 +35,30 @@ impl Conditional {
                 let cross = basis.matrix.transpose() * cross;
                 (precision, Some(basis), cross)
             }
-            _ => (Precision::diagonal(own.as_slice(), pattern), None, cross),
+            _ => {
+                let precision = Precision::diagonal(own.as_slice(), pattern).interleaved();
+                let (size, mut ordered) = (own.len(), cross.clone());
+                for (from, to) in
+                    cross.as_slice().chunks(size).zip(ordered.as_mut_slice().chunks_mut(size))
+                {
+                    transpose(from, size / precision.walks, to);
+                }
+                (precision, None, ordered)
+            }
         };
         let linear = vec![0.0; block.range.len()];
-        Self { range: block.range.clone(), precision, basis, coupling: -cross, linear }
+        Self {
+            range: block.range.clone(),
+            precision,
+            basis,
+            coupling: Trimmed::new(-cross),
+            linear,
+        }
     }
 
     /// What integrating this block out takes from the curvature of those before it.
     fn eliminated(&self, tau: f64) -> DMatrix<f64> {
-        let (root, mut half) = (Root::new(&self.precision, tau), self.coupling.clone());
+        let (root, mut half) = (Root::new(&self.precision, tau), self.coupling.matrix.clone());
         half.as_mut_slice().chunks_exact_mut(self.range.len()).for_each(|c| root.forward(c));
         half.transpose() * half
     }
@@ -47,20 +66,24 @@ impl Conditional {
     /// Writes `linear + coupling · x`.
     pub(super) fn pull(&self, point: &[f64], pull: &mut [f64]) {
         pull.copy_from_slice(&self.linear);
-        add_product(pull, &self.coupling, point);
+        self.coupling.add_product(pull, point);
     }
 
     /// The block's part of a point, in its basis.
     pub(super) fn in_basis(&self, point: &[f64]) -> Vec<f64> {
-        let values = DVector::from_column_slice(&point[self.range.clone()]);
-        self.basis.as_ref().map_or(values.clone(), |basis| &basis.inverse * values).data.into()
+        let (own, mut values) = (&point[self.range.clone()], vec![0.0; self.range.len()]);
+        match &self.basis {
+            None => transpose(own, own.len() / self.precision.walks, &mut values),
+            Some(basis) => add_product(&mut values, &basis.inverse, own),
+        }
+        values
     }
 
     /// Sets the block's part of a point, from values in its basis.
     pub(super) fn place(&self, values: &[f64], point: &mut [f64]) {
         let own = &mut point[self.range.clone()];
         match &self.basis {
-            None => own.copy_from_slice(values),
+            None => transpose(values, self.precision.walks, own),
             Some(basis) => {
                 own.fill(0.0);
                 add_product(own, &basis.matrix, values);
@@ -70,9 +93,10 @@ impl Conditional {
 
     /// Writes the block's part of a gradient, in its basis.
     pub(super) fn slopes(&self, gradient: &[f64], slopes: &mut [f64]) {
+        let own = &gradient[self.range.clone()];
         match &self.basis {
-            None => slopes.copy_from_slice(&gradient[self.range.clone()]),
-            Some(basis) => transposed_product(slopes, &basis.matrix, &gradient[self.range.clone()]),
+            None => transpose(own, own.len() / self.precision.walks, slopes),
+            Some(basis) => transposed_product(slopes, &basis.matrix, own),
         }
     }
 }
@@ -156,15 +180,14 @@ impl Gaussian {
                 *pull += data * at;
             }
             conditional.linear.fill(0.0);
-            add_product(&mut conditional.linear, &conditional.coupling, point);
+            conditional.coupling.add_product(&mut conditional.linear, point);
             conditional.linear.iter_mut().zip(&pull).for_each(|(sum, pull)| *sum = pull - *sum);
 
             let root = Root::new(&conditional.precision, layout.tau(block, point));
             root.forward(&mut pull);
             root.backward(&mut pull);
             add_scaled(&mut pull, -1.0, &at);
-            let before = conditional.coupling.ncols();
-            add_transposed_product(&mut gradient[..before], &conditional.coupling, &pull);
+            conditional.coupling.add_transposed_product(&mut gradient, 0, &pull);
             roots.push(root);
         }
         let mut peak = point.to_vec();
@@ -182,42 +205,47 @@ impl Gaussian {
     /// coordinates of `peak`.
     pub(super) fn scale_quantiles(&self, layout: &Layout, scale: usize, peak: &[f64]) -> [f64; 3] {
         let blocks = layout.blocks.iter().zip(&self.conditionals);
-        let mut parts: Vec<_> = (blocks.filter(|(block, _)| block.unknown_scale() == Some(scale)))
+        let parts: Vec<_> = (blocks.filter(|(block, _)| block.unknown_scale() == Some(scale)))
             .map(|(block, conditional)| {
                 let mut pull = vec![0.0; block.range.len()];
                 conditional.pull(peak, &mut pull);
                 let rank = block.prior.as_ref().map_or(0.0, |prior| prior.rank);
-                (&conditional.precision, Root::new(&conditional.precision, 1.0), pull, rank)
+                (&conditional.precision, pull, rank)
             })
             .collect();
-        let mut half = Vec::new();
         let prior = layout.scales[scale];
-        let log_marginal = |log_scale: f64| {
+        let log_marginal = |(roots, half): &mut (Vec<Root>, Vec<f64>), log_scale: f64| {
             let mut total = prior.log_density(log_scale).0;
-            for (precision, root, pull, rank) in &mut parts {
+            for ((precision, pull, rank), root) in parts.iter().zip(roots) {
                 root.set(precision, (-2.0 * log_scale).exp());
                 half.clone_from(pull);
-                root.forward(&mut half);
-                total += 0.5 * dot(&half, &half) + root.log_determinant - *rank * log_scale;
+                root.forward(half);
+                total += 0.5 * dot(half, half) + root.log_determinant - *rank * log_scale;
             }
             total.max(f64::MIN)
         };
-        quantiles(log_marginal, (prior.log_mode() - 10.0, prior.log_mode() + 5.0))
+        let scratch = || (parts.iter().map(|part| Root::new(part.0, 1.0)).collect(), Vec::new());
+        let at_each = |log_scales: [f64; POINTS]| {
+            let halves = log_scales.into_par_iter().with_min_len(POINTS / 2);
+            halves.map_init(scratch, log_marginal).collect()
+        };
+        quantiles(at_each, (prior.log_mode() - 10.0, prior.log_mode() + 5.0))
     }
 }
 
 /// The 5%, 50% and 95% quantiles of a density with one peak in a range. Each pass looks closely at
 /// wherever the one before found the mass.
-fn quantiles(mut log_density: impl FnMut(f64) -> f64, (mut low, mut high): (f64, f64)) -> [f64; 3] {
-    const POINTS: usize = 20;
+fn quantiles(
+    log_densities: impl Fn([f64; POINTS]) -> Vec<f64>,
+    (mut low, mut high): (f64, f64),
+) -> [f64; 3] {
     const MOST_PASSES: usize = 5;
     let mut found = [0.0; 3];
     for _ in 0..MOST_PASSES {
         let width = (high - low) / POINTS as f64;
-        let logs: [f64; POINTS] =
-            std::array::from_fn(|i| log_density(low + (i as f64 + 0.5) * width));
-        let top = logs.into_iter().fold(f64::NEG_INFINITY, f64::max);
-        let masses = logs.map(|log| (log - top).exp());
+        let logs = log_densities(std::array::from_fn(|i| low + (i as f64 + 0.5) * width));
+        let top = logs.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+        let masses: Vec<f64> = logs.iter().map(|log| (log - top).exp()).collect();
         let total: f64 = masses.iter().sum();
         let quantile = |probability: f64| {
             let mut left = probability * total;

@@ -3,11 +3,11 @@
 use std::f64::consts::TAU;
 use std::ops::Range;
 
+use fearless_simd::{Level, dispatch};
 use rand::seq::{IndexedRandom, index};
 use statrs::function::factorial::ln_binomial;
 
-use crate::numeric::sum_by_fours;
-use crate::{Rng, log_gamma_draw, normal};
+use crate::{Rng, add_scaled, dot, log_gamma_draw, normal};
 
 /// The prior on an unknown scale σ.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -109,33 +109,52 @@ impl Prior {
         let (mut rank, mut constant) = (self.rank, 0.0);
         let squares: f64 = match &self.pattern {
             Pattern::Independent(precisions) => {
-                for ((slope, value), precision) in slopes.iter_mut().zip(values).zip(precisions) {
-                    *slope -= tau * precision * value;
-                }
-                sum_by_fours(values.len(), |k| precisions[k] * values[k] * values[k])
+                independent_squares(precisions, values, tau, slopes)
             }
-            Pattern::Walk(precisions) => {
-                let steps =
-                    || values[1..].iter().zip(values).map(|(to, from)| to - from).zip(precisions);
-                if !slopes.is_empty() {
-                    let pulls = || steps().map(|(step, precision)| tau * precision * step);
-                    slopes.iter_mut().zip(pulls()).for_each(|(slope, pull)| *slope += pull);
-                    slopes[1..].iter_mut().zip(pulls()).for_each(|(slope, pull)| *slope -= pull);
-                }
-                sum_by_fours(precisions.len(), |k| {
-                    precisions[k] * (values[k + 1] - values[k]).powi(2)
-                })
-            }
+            Pattern::Walk(precisions) => walk_squares(precisions, values, tau, slopes),
             Pattern::Jumps(log_priors) => {
                 let count = values.iter().filter(|&&value| value != 0.0).count();
                 rank = count as f64;
                 constant = log_priors[count] - 0.5 * rank * TAU.ln();
-                crate::add_scaled(slopes, -tau, values);
-                crate::dot(values, values)
+                add_scaled(slopes, -tau, values);
+                dot(values, values)
             }
         };
         (constant - rank * log_scale - 0.5 * tau * squares, tau * squares - rank)
     }
+}
+
+/// Values are taken so many at a time, so that each step on them is a loop of vectors.
+const CHUNK: usize = 64;
+
+/// `Σ precision · value²`. The slopes of `−τ/2` times that are added to `slopes` unless it is empty.
+fn independent_squares(precisions: &[f64], values: &[f64], tau: f64, slopes: &mut [f64]) -> f64 {
+    let (mut total, mut pulls) = (0.0, [0.0; CHUNK]);
+    dispatch!(Level::new(), _ => for first in (0..precisions.len()).step_by(CHUNK) {
+        let (pulls, values) = (&mut pulls[..CHUNK.min(precisions.len() - first)], &values[first..]);
+        for ((pull, value), precision) in pulls.iter_mut().zip(values).zip(&precisions[first..]) {
+            *pull = precision * value;
+        }
+        add_scaled(slopes.get_mut(first..).unwrap_or_default(), -tau, pulls);
+        total += dot(pulls, values);
+    });
+    total
+}
+
+/// The same for the steps between values.
+fn walk_squares(precisions: &[f64], values: &[f64], tau: f64, slopes: &mut [f64]) -> f64 {
+    let (mut total, mut steps, mut pulls) = (0.0, [0.0; CHUNK], [0.0; CHUNK]);
+    dispatch!(Level::new(), _ => for first in (0..precisions.len()).step_by(CHUNK) {
+        let pulls = &mut pulls[..CHUNK.min(precisions.len() - first)];
+        let given = values[first..].iter().zip(&values[first + 1..]).zip(&precisions[first..]);
+        for ((pull, step), ((from, to), precision)) in pulls.iter_mut().zip(&mut steps).zip(given) {
+            (*step, *pull) = (to - from, precision * (to - from));
+        }
+        add_scaled(slopes.get_mut(first..).unwrap_or_default(), tau, pulls);
+        add_scaled(slopes.get_mut(first + 1..).unwrap_or_default(), -tau, pulls);
+        total += dot(pulls, &steps);
+    });
+    total
 }
 
 /// How a block's coordinates interact in the density, apart from its [`Prior`]. It only guides the

@@ -18,6 +18,7 @@ mod layout;
 mod method;
 mod moves;
 mod pilot;
+mod root;
 mod whitened;
 
 pub use chain::LatentChain;

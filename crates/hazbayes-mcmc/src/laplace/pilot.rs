@@ -1,7 +1,6 @@
 //! Short trials that choose how to sample. They use streams of their own, so every seed gets the
 //! same choice.
 
-use std::f64::consts::FRAC_PI_2;
 use std::ops::Range;
 
 use rayon::prelude::*;
@@ -10,7 +9,7 @@ use super::fit::log_weights;
 use super::moves::{MOST_MIXED, Moves};
 use super::whitened::Whitened;
 use super::{Coupling, Laplace, Method};
-use crate::kernels::{Metric, StepSize, Window, is_divergent};
+use crate::kernels::{Metric, StepCount, Window, is_divergent};
 use crate::{Gradient, LogDensity, Monitor, Rng, RunError, mean_and_variance, stream};
 
 const PILOT_DRAWS: usize = 128;
@@ -27,16 +26,19 @@ const LEAST_ACCEPTANCE: [f64; 2] = [0.8, 0.9];
 /// The most that a guide's log density may stray from the true one, as a standard deviation:
 /// so much for each time that it is cheaper, up to the second number. Chains stick where it is wrong.
 const GUIDE_TOLERANCE: (f64, f64) = (0.04, 0.5);
-/// The iterations of each stage of the pilot chain. The metric is refitted after all but the first
-/// and the last.
-const STAGES: [usize; 4] = [15, 30, 60, 40];
-/// One step is rejected often enough to need more draws than a second step would cost.
-const FEWEST_STEPS: usize = 2;
+/// The pilot's chains, and the iterations that each takes in each stage. The metric is refitted
+/// after all stages but the first and the last.
+const PILOT_CHAINS: u64 = 2;
+const STAGES: [usize; 4] = [12, 15, 30, 20];
+/// The share of trajectories to be rejected: without a guide, and with one.
+const REJECTED_SHARE: [f64; 2] = [0.15, 0.07];
 /// With more steps or slower mixing than this, NUTS is the safer choice.
 const MOST_STEPS: usize = 24;
 const MOST_AUTOCORRELATION: f64 = 0.8;
 /// Beyond so many coordinates the trajectories of NUTS are long, and this much is the better bargain.
 const MANY_COORDINATES: (usize, f64) = (500, 0.95);
+/// The mixing of so many leading coordinates is judged.
+const MOST_WATCHED: usize = 2000;
 const GUIDED_PILOTS: u64 = 3;
 const TRIAL_ITERATIONS: usize = 80;
 const TRIAL_GRADIENTS: f64 = 4000.0;
@@ -79,9 +81,9 @@ impl<D: Gradient + Clone + Send + Sync> Laplace<D> {
         }
         // A pilot on a guide costs little, and may stray where the guide is wrong.
         for attempt in 0..if self.guide.is_some() { GUIDED_PILOTS } else { 1 } {
-            if let Some((metric, steps)) = self.pilot(monitor, &mut stream(1, &[attempt]))? {
+            if let Some((metric, steps)) = self.pilot(monitor, attempt)? {
                 self.metric = metric;
-                return Ok(Method::SplitHmc { steps: steps.max(FEWEST_STEPS) });
+                return Ok(Method::SplitHmc { steps });
             }
         }
         Ok(Method::Nuts { is_careful: false })
@@ -91,23 +93,27 @@ impl<D: Gradient + Clone + Send + Sync> Laplace<D> {
     fn pilot(
         &self,
         monitor: &dyn Monitor,
-        rng: &mut Rng,
+        attempt: u64,
     ) -> Result<Option<(Metric, usize)>, RunError> {
+        let start = |chain: u64| {
+            let mut rng = stream(1, &[attempt, chain]);
+            (Moves::new(self, self.cheapest(), Method::SplitHmc { steps: 1 }, 0.7, &mut rng), rng)
+        };
         let mut pilot = Pilot {
-            chain: Moves::new(self, self.cheapest(), Method::SplitHmc { steps: 1 }, 0.7, rng),
+            chains: (0..PILOT_CHAINS).into_par_iter().map(start).collect(),
             window: Window::new(self.whitening.dimension(), self.pilot_mixed(), true),
-            step_size: StepSize::new(FRAC_PI_2 / 2.0),
-            target: if self.guide.is_some() { 0.93 } else { 0.85 },
+            steps: StepCount::new(REJECTED_SHARE[usize::from(self.guide.is_some())]),
         };
         for stage in 0..STAGES.len() - 1 {
-            pilot.run(stage, monitor, rng)?;
-            if pilot.steps(pilot.step_size.average) == MOST_STEPS && stage > 1 {
+            pilot.run(stage, monitor)?;
+            if pilot.steps.get() >= MOST_STEPS && stage > 1 {
                 return Ok(None);
             }
         }
-        let is_sound = pilot.run(STAGES.len() - 1, monitor, rng)?;
-        let steps = pilot.steps(pilot.step_size.average);
-        Ok((is_sound && steps < MOST_STEPS).then_some((pilot.chain.target.metric, steps)))
+        let is_sound = pilot.run(STAGES.len() - 1, monitor)?;
+        let steps = pilot.steps.get();
+        let metric = pilot.chains.swap_remove(0).0.target.metric;
+        Ok((is_sound && steps < MOST_STEPS).then_some((metric, steps)))
     }
 
     /// The gradients that an iteration of NUTS takes, in a short trial.
@@ -190,63 +196,57 @@ impl<D: Gradient + Clone + Send + Sync> Laplace<D> {
     }
 }
 
-/// A chain of split HMC that learns its step size and a metric.
+/// Chains of split HMC that run side by side, and learn one number of steps and one metric.
 struct Pilot<'a, D> {
-    chain: Moves<'a, D>,
+    chains: Vec<(Moves<'a, D>, Rng)>,
     window: Window,
-    step_size: StepSize,
-    /// The acceptance rate to aim for.
-    target: f64,
+    steps: StepCount,
 }
 
-impl<D: Gradient> Pilot<'_, D> {
-    fn steps(&self, step_size: f64) -> usize {
-        ((FRAC_PI_2 / step_size - 0.2).ceil() as usize).clamp(1, MOST_STEPS)
-    }
-
+impl<D: Gradient + Send> Pilot<'_, D> {
     /// Runs one of the `STAGES`. Returns whether its trajectories were stable and went far.
-    fn run(
-        &mut self,
-        stage: usize,
-        monitor: &dyn Monitor,
-        rng: &mut Rng,
-    ) -> Result<bool, RunError> {
+    fn run(&mut self, stage: usize, monitor: &dyn Monitor) -> Result<bool, RunError> {
         let learns_metric = (1..STAGES.len() - 1).contains(&stage);
-        let size = self.chain.state.point().len();
-        let mut last = self.chain.state.point().to_vec();
+        let progress = if stage == 0 { 0.0 } else { 0.3 + 0.2 * stage as f64 };
+        let mut lasts: Vec<_> =
+            self.chains.iter().map(|own| own.0.state.point().to_vec()).collect();
+        let size = lasts[0].len();
         // For each coordinate, the sums of its squares and of its squared steps.
-        let (mut sums, mut divergences) = (vec![(0.0, 0.0); size], 0);
+        let (mut sums, mut divergences) = (vec![(0.0, 0.0); size.min(MOST_WATCHED)], 0);
         for done in 0..STAGES[stage] {
             if monitor.interrupted() {
                 return Err(RunError::Interrupted);
             }
-            let progress = if stage == 0 { 0.0 } else { 0.3 + 0.2 * stage as f64 };
-            self.chain.move_jumps(Some(progress), rng);
-            let step_size = self.step_size.current.min(FRAC_PI_2);
-            let steps = self.steps(step_size);
-            self.chain.turn((steps as f64 * step_size / FRAC_PI_2).min(1.0), steps, rng);
-            let Moves { target, state, rotation, .. } = &mut self.chain;
-            divergences += usize::from(is_divergent(state.log_ratio) && done > 5);
-            let acceptance =
-                if state.log_ratio.is_nan() { 0.0 } else { state.log_ratio.min(0.0).exp() };
-            self.step_size.learn(acceptance, self.target);
-            for ((sums, last), &now) in sums.iter_mut().zip(&mut last).zip(state.point()) {
-                *sums = (sums.0 + now * now, sums.1 + (now - std::mem::replace(last, now)).powi(2));
-            }
-            if learns_metric {
-                self.window.add(target, state.point(), &rotation.first_gradient);
+            let steps = self.steps.get();
+            self.chains.par_iter_mut().for_each(|(chain, rng)| {
+                chain.move_jumps(Some(progress), rng);
+                chain.turn((MOST_STEPS as f64 / steps as f64).min(1.0), steps.min(MOST_STEPS), rng);
+            });
+            for ((chain, _), last) in self.chains.iter_mut().zip(&mut lasts) {
+                let Moves { target, state, rotation, .. } = chain;
+                divergences += usize::from(is_divergent(state.log_ratio) && done > 2);
+                self.steps.learn(steps, state.log_ratio);
+                for ((sums, last), &now) in sums.iter_mut().zip(last).zip(state.point()) {
+                    *sums =
+                        (sums.0 + now * now, sums.1 + (now - std::mem::replace(last, now)).powi(2));
+                }
+                if learns_metric {
+                    self.window.add(target, state.point(), &rotation.first_gradient);
+                }
             }
         }
-        let Moves { target, state, .. } = &mut self.chain;
         if learns_metric {
-            target.metric = self.window.fit(&target.metric);
-            state.move_to(&target.metric.invert(&target.point), target);
-            self.chain.assume(self.chain.state.log_density);
-            self.step_size = StepSize::new(self.step_size.average.min(FRAC_PI_2));
+            let metric = self.window.fit(&self.chains[0].0.target.metric);
+            self.chains.par_iter_mut().for_each(|(chain, _)| {
+                chain.target.metric = metric.clone();
+                chain.state.move_to(&metric.invert(&chain.target.point), &mut chain.target);
+                chain.assume(chain.state.log_density);
+            });
         }
+        self.steps.loosen();
         let most =
             if size > MANY_COORDINATES.0 { MANY_COORDINATES.1 } else { MOST_AUTOCORRELATION };
         let goes_far = |&(squares, steps): &(f64, f64)| steps > 2.0 * (1.0 - most) * squares;
-        Ok(divergences == 0 && sums.iter().take(2000).all(goes_far))
+        Ok(divergences == 0 && sums.iter().all(goes_far))
     }
 }

@@ -1,9 +1,8 @@
 //! The posterior in coordinates where its approximation is standard normal.
 
-use super::factor::Root;
 use super::gaussian::Gaussian;
+use super::root::Root;
 use super::{Layout, layout::Block};
-use crate::linear::add_transposed_product;
 use crate::{Gradient, LogDensity, add_scaled};
 
 /// A change of variables from standard normals to points. Jumps and their scales are not among its
@@ -56,7 +55,7 @@ impl Whitening {
     /// Roughly the arithmetic of locating a point.
     fn cost(&self) -> f64 {
         let products = self.gaussian.conditionals[self.held_blocks..].iter().map(|block| {
-            let columns = block.coupling.ncols().saturating_sub(self.held_values);
+            let columns = block.coupling.matrix.ncols().saturating_sub(self.held_values);
             block.range.len() * (columns + block.basis.as_ref().map_or(0, |b| b.matrix.ncols()))
         });
         100.0 + 15.0 * self.dimension() as f64 + 0.2 * products.sum::<usize>() as f64
@@ -184,12 +183,12 @@ impl<D: Gradient> Gradient for Whitened<'_, D> {
             root.forward(by_u);
             by_pull.copy_from_slice(by_u);
             root.backward(by_pull);
-            if let Some(before) = self.slopes.get_mut(*held_values..conditional.coupling.ncols()) {
-                add_transposed_product(before, &conditional.coupling, by_pull);
-            }
+            conditional.coupling.add_transposed_product(&mut self.slopes, *held_values, by_pull);
             if let Some(scale) = block.unknown_scale() {
-                let state = [&self.means[range.clone()], &u[place], &self.values[range]];
-                let by_log_tau = root.log_tau_slope(&conditional.precision, state, [by_u, by_pull]);
+                let state = [&self.means[range.clone()], &u[place], &self.values[range.clone()]];
+                let spent = &mut self.slopes[range];
+                let by_log_tau =
+                    root.log_tau_slope(&conditional.precision, state, [by_u, by_pull], spent);
                 self.slopes[layout.values() + scale] -= 2.0 * by_log_tau;
             }
         }

@@ -42,19 +42,13 @@ impl Draws {
         self.per_chain = kept;
     }
 
-    /// Stores a chain's draws from iteration `first` on, given one row of values for each.
-    pub(super) fn write_rows(&mut self, chain: usize, first: usize, rows: &[f64]) {
-        // Rows move a tile at a time, so that both sides of the copy stay in cache.
-        const TILE: usize = 64;
-        let width = self.width();
-        for (tile, rows) in rows.chunks(TILE * width).enumerate() {
-            for quantity in 0..width {
-                let start = (quantity * self.chains + chain) * self.per_chain + first + tile * TILE;
-                for (value, row) in self.values[start..].iter_mut().zip(rows.chunks_exact(width)) {
-                    *value = row[quantity];
-                }
-            }
+    /// By chain and quantity, the draws from iteration `first` on.
+    pub(super) fn chains_from(&mut self, first: usize) -> Vec<Vec<&mut [f64]>> {
+        let mut chains = Vec::from_iter((0..self.chains).map(|_| Vec::new()));
+        for (index, run) in self.values.chunks_mut(self.per_chain).enumerate() {
+            chains[index % self.chains].push(&mut run[first..]);
         }
+        chains
     }
 
     /// The number of chains.

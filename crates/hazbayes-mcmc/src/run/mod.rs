@@ -28,8 +28,8 @@ const MOST_KEPT: usize = 8000;
 const COMFORTABLE_VALUES: usize = 100_000_000;
 /// Quantities are summarised this many at first, and then ever more at a time.
 const FIRST_SUMMARISED: usize = 64;
-/// Chains hand over their draws once they hold this many values between them.
-const BATCH_VALUES: usize = 4_000_000;
+/// A chain stores its draws so many at a time, which is two cache lines of each quantity.
+const BATCH: usize = 16;
 
 /// One Markov chain's state and moves.
 pub trait Chain: Send {
@@ -170,7 +170,7 @@ pub fn run_chains<C: Chain>(
             chain.warm_up(iteration, warmup, &mut rng);
             reporter.tick()?;
         }
-        Ok(Runner { chain, rng, rows: Vec::new() })
+        Ok(Runner { chain, rng })
     });
     let mut runners = warmed.collect::<Result<Vec<_>, RunError>>()?;
     let cost = runners.iter().map(|runner| runner.chain.cost()).sum::<f64>() / chains as f64;
@@ -185,16 +185,10 @@ pub fn run_chains<C: Chain>(
     let mut filled = 0;
     loop {
         let plan = planned(per_chain.saturating_mul(thin));
-        while filled < per_chain {
-            let batch = (BATCH_VALUES / (chains * width)).clamp(1, per_chain - filled);
-            runners.par_iter_mut().try_for_each(|runner| {
-                runner.draw(batch, thin, width, Reporter::new(monitor, &done, plan))
-            })?;
-            for (chain, runner) in runners.iter().enumerate() {
-                draws.write_rows(chain, filled, &runner.rows);
-            }
-            filled += batch;
-        }
+        runners.par_iter_mut().zip(draws.chains_from(filled)).try_for_each(
+            |(runner, columns)| runner.draw(columns, thin, Reporter::new(monitor, &done, plan)),
+        )?;
+        filled = per_chain;
         let divergences: usize = runners.iter().map(|runner| runner.chain.divergences()).sum();
         let divergent_share = divergences as f64 / (draws.total() * thin) as f64;
         // Running longer is no cure for divergences.
@@ -230,25 +224,31 @@ fn summarise(draws: &Draws, checks: &[Check], is_last: bool) -> (Vec<Summary>, f
 struct Runner<C> {
     chain: C,
     rng: Rng,
-    rows: Vec<f64>,
 }
 
 impl<C: Chain> Runner<C> {
-    /// Replaces `rows` with so many new draws.
+    /// Fills each quantity's column with new draws.
     fn draw(
         &mut self,
-        draws: usize,
+        mut columns: Vec<&mut [f64]>,
         thin: usize,
-        width: usize,
         mut reporter: Reporter,
     ) -> Result<(), RunError> {
-        self.rows.resize(draws * width, 0.0);
-        for row in self.rows.chunks_exact_mut(width) {
-            for _ in 0..thin {
-                self.chain.step(&mut self.rng);
-                reporter.tick()?;
+        let (width, draws) = (columns.len(), columns[0].len());
+        let mut rows = vec![0.0; BATCH * width];
+        for first in (0..draws).step_by(BATCH) {
+            for row in rows.chunks_exact_mut(width).take(draws - first) {
+                for _ in 0..thin {
+                    self.chain.step(&mut self.rng);
+                    reporter.tick()?;
+                }
+                self.chain.record(row);
             }
-            self.chain.record(row);
+            for (quantity, column) in columns.iter_mut().enumerate() {
+                for (value, row) in column[first..].iter_mut().zip(rows.chunks_exact(width)) {
+                    *value = row[quantity];
+                }
+            }
         }
         Ok(())
     }

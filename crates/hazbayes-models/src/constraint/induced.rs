@@ -36,7 +36,7 @@ pub(crate) fn induced_gamma_prior(
 
     let (region, anchors, origin) = (
         Region::new(patterns, spec.constraint),
-        Anchors::new(patterns.anchors(), patterns.covariates()),
+        Anchors::new(patterns.anchors(), patterns.covariates(), patterns.grid.intervals()),
         patterns.origin(),
     );
     let (mut state, cells) = (terms.state(), patterns.cells());

@@ -9,10 +9,8 @@ mod moments;
 mod partial;
 mod patterns;
 mod plain;
-mod power;
 mod ranges;
 mod rivals;
-mod series;
 mod spans;
 mod state;
 mod taylor;
@@ -23,7 +21,7 @@ use fearless_simd::prelude::*;
 use hazbayes_mcmc::quantile;
 
 pub(crate) use self::anchors::Anchors;
-use self::cumulative::{Cumulative, Term};
+use self::cumulative::{Cumulative, Term, whole_exponent};
 use self::events::Events;
 pub(crate) use self::factor::Factor;
 use self::moments::Moments;
@@ -31,7 +29,6 @@ pub use self::partial::conditions_on_strata;
 use self::partial::{Partial, RiskSets};
 pub(crate) use self::patterns::{Patterns, Row};
 pub use self::plain::{row_log_likelihood, shift_log_hazard};
-use self::power::whole_exponent;
 pub(crate) use self::ranges::{Cause, Ranges};
 pub(crate) use self::rivals::{Rivals, Snapshot};
 use self::spans::Spans;
@@ -71,8 +68,6 @@ pub(crate) struct Likelihood {
 pub(crate) struct Workspace {
     cumulative: Cumulative,
     by_covariate: Vec<Lanes>,
-    /// The coefficients of the spans' columns in the first segment.
-    selected: Vec<f64>,
     risk_sets: RiskSets,
     /// What stands for the time at risk, wherever it can.
     taylor: Option<Taylor>,
@@ -109,9 +104,8 @@ impl Likelihood {
         let moments = (is_plain && matches!(gamma, Some(0.5 | 1.0)))
             .then(|| Moments::new(&std::mem::take(&mut at_risk), &widths, p));
         let blank = Workspace {
-            cumulative: Cumulative::new(&widths, effects, gamma == Some(0.0)),
+            cumulative: Cumulative::new(&widths, effects, &patterns.columns, gamma == Some(0.0)),
             by_covariate: vec![Lanes::default(); p],
-            selected: vec![0.0; patterns.columns.len()],
             risk_sets: partial.as_ref().map(Partial::risk_sets).unwrap_or_default(),
             taylor: None,
         };
@@ -121,7 +115,7 @@ impl Likelihood {
             && patterns.factors.is_empty()
             && !at_risk.is_empty();
         Self {
-            anchors: Anchors::new(anchors, p),
+            anchors: Anchors::new(anchors, p, intervals),
             columns: patterns.columns.clone(),
             widths: has_series.then_some(widths),
             events,
@@ -146,8 +140,7 @@ impl Likelihood {
     ) {
         if state.gamma > 0.0 && state.effects.edges.len() == 2 {
             let low = self.low_predictor(state.effects.of(0));
-            workspace.cumulative.series.low_predictor =
-                low - PREDICTOR_WANDER / scales.events.sqrt();
+            workspace.cumulative.expect(low - PREDICTOR_WANDER / scales.events.sqrt());
         }
         let Some(widths) = self.widths.clone() else { return };
         let job = Job {
@@ -216,7 +209,7 @@ impl Likelihood {
         slopes: &mut Slopes,
         gradient: &mut [f64],
     ) -> f64 {
-        let Workspace { cumulative, by_covariate, selected, risk_sets, taylor } = workspace;
+        let Workspace { cumulative, by_covariate, risk_sets, taylor } = workspace;
         let effects = &state.effects;
         let mut total =
             self.moments.as_ref().map_or(0.0, |moments| moments.sum::<GRADIENT>(state, slopes));
@@ -229,21 +222,7 @@ impl Likelihood {
         let spans = [(&self.at_risk, Term::Survived), (&self.brackets, Term::Failed)];
         let spans = &spans[usize::from(by_series.is_some())..];
         if spans.iter().any(|(spans, _)| !spans.is_empty()) {
-            cumulative.prepare(state);
-            selected.iter_mut().zip(&self.columns).for_each(|(b, &j)| *b = effects.values[j]);
-            let coefficients: &[f64] =
-                if effects.segments == 1 { selected } else { &effects.values };
-            for &spans in spans {
-                total += cumulative.sum::<GRADIENT>(
-                    spans,
-                    (coefficients, parameters),
-                    effects.segments > 1,
-                    gradient,
-                );
-            }
-            if GRADIENT {
-                vectorised!(simd => cumulative.collect(simd, state, &self.columns, slopes));
-            }
+            total += cumulative.sum::<GRADIENT>(spans, (state, parameters), slopes, gradient);
         }
         if GRADIENT {
             self.anchors.add_slopes(state, slopes);

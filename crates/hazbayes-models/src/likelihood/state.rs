@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 use hazbayes_mcmc::add_scaled;
 
-use crate::simd::{LANES, Lanes, Vector, exp, vectorised};
+use crate::simd::{LANES, Vector, exp, vectorised};
 
 /// A cell's share of the parameters.
 #[derive(Clone, Copy, Debug, Default)]
@@ -43,7 +43,7 @@ pub(crate) struct Slopes {
     pub(crate) cells: Vec<f64>,
     pub(crate) effects: Vec<f64>,
     /// Scratch space.
-    pub(super) by_centre: Vec<Lanes>,
+    pub(super) by_centre: Vec<f64>,
     covariates: usize,
 }
 
@@ -122,7 +122,7 @@ impl Slopes {
         Self {
             cells: vec![0.0; cells.len()],
             effects: vec![0.0; effects.values.len()],
-            by_centre: vec![Lanes::default(); cells.len().div_ceil(LANES)],
+            by_centre: Vec::new(),
             covariates,
         }
     }

@@ -12,7 +12,7 @@
 use fearless_simd::prelude::*;
 
 use super::power::{Power, TERMS, binomials};
-use super::state::State;
+use crate::likelihood::state::State;
 use crate::simd::{Lanes, Vector, polynomial, splat};
 
 /// The terms of the series' derivative in the cells, which only guides.
@@ -51,7 +51,7 @@ pub(super) struct Series {
     pub(super) low_predictor: f64,
     gamma: f64,
     /// To the power `e − 1`.
-    power: Power,
+    pub(super) power: Power,
     /// By cell, and so are the rest.
     runs: Vec<Run>,
     distances: Vec<f64>,

@@ -22,7 +22,7 @@ pub(super) struct Power {
 }
 
 /// `1/γ − 1`, if that is a small whole number.
-pub(super) fn whole_exponent(gamma: f64) -> Option<u32> {
+pub(crate) fn whole_exponent(gamma: f64) -> Option<u32> {
     let exponent = gamma.recip() - 1.0;
     (exponent < HIGHEST_WHOLE && f64::from(exponent as u32) == exponent).then_some(exponent as u32)
 }
