@@ -4,9 +4,9 @@ use fearless_simd::{Level, dispatch};
 
 use crate::{Gradient, MetropolisHastings, Rng, dot, normal};
 
-/// The share of a step that kicks at each end of a pair of steps. It is between the trapezium
-/// rule's and Simpson's, as in Blanes, Casas and Sanz-Serna (2014).
-const END_KICK: f64 = 0.42;
+/// This share of a step's kick moves from each end of a trajectory to the point next to it. That is
+/// Gregory's correction, which cancels the leading error of the trapezium rule.
+const END_CORRECTION: f64 = 1.0 / 12.0;
 
 /// Trajectories for a target that is close to standard normal.
 ///
@@ -42,20 +42,20 @@ impl Rotation {
         self.gradient.copy_from_slice(&self.first_gradient);
         self.momentum.iter_mut().for_each(|momentum| *momentum = normal(rng));
         let (before, step) = (dot(&self.momentum, &self.momentum), angle / steps as f64);
-        let end = if steps.is_multiple_of(2) { END_KICK } else { 0.5 };
+        let near_end = |done: usize| match done {
+            0 => -0.5 - END_CORRECTION,
+            1 => END_CORRECTION,
+            _ => 0.0,
+        };
+        let share_at = |done: usize| 1.0 + near_end(done) + near_end(steps - done);
         let accepted = state.step_by(rng, |current, position, _| {
             position.copy_from_slice(current);
-            let (mut log_density, mut share) = (0.0, end);
+            let (mut log_density, mut share) = (0.0, share_at(0));
             for done in 1..=steps {
                 self.kick_and_rotate(position, share * step, step);
                 log_density = density.gradient(position, &mut self.gradient);
-                share = match done {
-                    // Passing through an impossible point is reversible as long as it gives no push.
-                    _ if !log_density.is_finite() => 0.0,
-                    _ if done == steps => end,
-                    _ if done.is_multiple_of(2) => 2.0 * end,
-                    _ => 2.0 - 2.0 * end,
-                };
+                // Passing through an impossible point is reversible as long as it gives no push.
+                share = if log_density.is_finite() { share_at(done) } else { 0.0 };
             }
             self.kick_and_rotate(position, share * step, 0.0);
             (log_density, 0.5 * (before - dot(&self.momentum, &self.momentum)))

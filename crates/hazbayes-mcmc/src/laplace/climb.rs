@@ -42,11 +42,13 @@ pub(super) struct Climb<'a, D> {
     pub(super) point: Vec<f64>,
     gradient: Vec<f64>,
     height: f64,
+    /// Each log scale's last move under the present curvature.
+    scale_moves: Vec<f64>,
 }
 
 impl<'a, D: Gradient> Climb<'a, D> {
     /// Climbs from `point` with each scale at its prior's mode, and with the dense blocks that have a
-    /// prior held still. `density` is under the relaxed form of the layout.
+    /// prior held still. To climb further, `density` must be under the relaxed form of the layout.
     pub(super) fn roughly(
         density: D,
         (layout, relaxed): (&Layout, &'a Layout),
@@ -66,7 +68,7 @@ impl<'a, D: Gradient> Climb<'a, D> {
         }
         let widths = vec![FIRST_WIDTH; layout.measured()];
         let curvature = Curvature::measure(&data, relaxed, (&point, &widths), Differences::Partial);
-        let mut climb = Self { data, jumps, point, gradient, height };
+        let mut climb = Self { data, jumps, point, gradient, height, scale_moves: Vec::new() };
         climb.ascend(&curvature, false);
         Ok(climb)
     }
@@ -77,6 +79,7 @@ impl<'a, D: Gradient> Climb<'a, D> {
         let layout = self.data.layout;
         let mut gaussian = Gaussian::new(curvature, layout, &self.point, self.jumps);
         let mut total = 0.0;
+        self.scale_moves = vec![0.0; layout.scales.len()];
         for _ in 0..MOST_STEPS_FOR_A_CURVATURE {
             let mut peak = gaussian.centre(layout, &self.point, &self.gradient);
             let Some((gain, halvings)) = self.step_towards(&peak) else { break };
@@ -125,8 +128,12 @@ impl<'a, D: Gradient> Climb<'a, D> {
         let (mut point, mut is_settled) = (self.point.clone(), true);
         for (index, scale) in point[layout.values()..].iter_mut().enumerate() {
             let [low, median, high] = gaussian.scale_quantiles(layout, index, peak);
-            is_settled &= (median - *scale).abs() < 0.05 * (high - low).min(1.0);
-            *scale += (median - *scale).clamp(-1.0, 1.0);
+            let (gap, last) = (median - *scale, &mut self.scale_moves[index]);
+            // Under a poor curvature a scale could swing to and fro for ever.
+            let most = if gap * *last < 0.0 { 0.5 * last.abs() } else { 1.0 };
+            *last = gap.clamp(-most, most);
+            is_settled &= last.abs() < 0.05 * (high - low).min(1.0);
+            *scale += *last;
         }
         if !is_settled {
             self.point = point;

@@ -4,7 +4,9 @@ use std::f64::consts::E;
 
 use nalgebra::DMatrix;
 
+use super::climb::FIRST_WIDTH;
 use super::curvature::{Curvature, Differences, SparseBlock};
+use super::promoted::Reordered;
 use super::{Coupling, Layout};
 use crate::linear::{add_product, add_transposed_product};
 use crate::{Gradient, dot};
@@ -17,7 +19,9 @@ const STEEPEST: f64 = 30.0;
 /// quadratic in the rates themselves, since the data speak of their sums.
 #[derive(Clone, Debug)]
 pub struct Expansion {
+    /// The promoted layout, and the place in a point of each of its coordinates.
     layout: Layout,
+    places: Vec<usize>,
     curvature: Curvature,
     centre: Vec<f64>,
     gradient: Vec<f64>,
@@ -32,15 +36,21 @@ impl Expansion {
         centre: &[f64],
         widths: &[f64],
     ) -> Self {
-        let mut gradient = vec![0.0; centre.len()];
-        function.clone().gradient(centre, &mut gradient);
+        let (layout, places) = layout.promoted();
+        let centre: Vec<f64> = places.iter().map(|&place| centre[place]).collect();
+        let width = |&place: &usize| widths.get(place).copied().unwrap_or(FIRST_WIDTH);
+        let widths: Vec<f64> = places.iter().map(width).collect();
+        let (mut function, mut gradient) =
+            (Reordered::new(function.clone(), &places), vec![0.0; centre.len()]);
+        function.gradient(&centre, &mut gradient);
         let curvature =
-            Curvature::measure(function, layout, (centre, widths), Differences::Forward);
-        Self { layout: layout.clone(), curvature, centre: centre.to_vec(), gradient }
+            Curvature::measure(&function, &layout, (&centre, &widths), Differences::Forward);
+        Self { layout, places, curvature, centre, gradient }
     }
 
     /// The arithmetic of one evaluation, in the units of [`Gradient::cost`].
     pub fn cost(layout: &Layout) -> f64 {
+        let layout = layout.promoted().0;
         let local = layout.blocks.iter().filter(|block| block.coupling == Coupling::Local);
         let squares: usize = local.map(|block| block.range.len().pow(2)).sum();
         let products = squares + layout.measured() * layout.dense();
@@ -52,7 +62,9 @@ impl Expansion {
     pub fn evaluate(&self, point: &[f64], gradient: &mut [f64], scratch: &mut Vec<f64>) -> f64 {
         let (dense, measured) = (self.layout.dense(), self.layout.measured());
         scratch.clear();
-        scratch.extend(point.iter().zip(&self.centre).map(|(x, at)| x - at).take(measured));
+        scratch.extend(
+            self.places[..measured].iter().zip(&self.centre).map(|(&place, at)| point[place] - at),
+        );
         scratch.resize(2 * measured, 0.0);
         let (steps, falls) = scratch.split_at_mut(measured);
         let (dense_steps, steps) = steps.split_at_mut(dense);
@@ -74,8 +86,10 @@ impl Expansion {
                 add_transposed_product(dense_falls, cross, steps);
             }
         }
-        for ((slope, fall), at_centre) in gradient.iter_mut().zip(&*falls).zip(&self.gradient) {
-            *slope += at_centre - fall;
+        if !gradient.is_empty() {
+            for ((&place, fall), at_centre) in self.places.iter().zip(&*falls).zip(&self.gradient) {
+                gradient[place] += at_centre - fall;
+            }
         }
         total
     }

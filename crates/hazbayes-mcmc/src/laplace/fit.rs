@@ -14,8 +14,9 @@ use crate::{
 };
 
 const MOST_CURVATURES: usize = 10;
-/// A guide whose error has a larger standard deviation is expanded again, about its own peak.
-const GUIDE_ERRORS: [f64; 3] = [0.15, 0.3, 0.5];
+/// A guide whose error has a larger standard deviation is expanded again, about its own peak. That
+/// pays less with jumps, the second case, where a draw's pass is far cheaper than an expansion's.
+const GUIDE_ERRORS: [[f64; 3]; 2] = [[0.15, 0.3, 0.5], [0.3, 0.3, 0.5]];
 /// Pairs of opposite draws, which score an approximation and move its centre towards the mean.
 const PAIRS: usize = 8;
 /// An approximation whose log ratio to the density varies less than this needs no more rounds.
@@ -92,9 +93,10 @@ impl<D: Gradient + Clone + Send + Sync> Laplace<D> {
         monitor: &dyn Monitor,
     ) -> Result<Option<Self>, RunError> {
         let relaxed = layout.relaxed();
-        let mut point = Climb::roughly(density_under(&relaxed), (layout, &relaxed), start)?.point;
+        // Jumps are held at zero, where the density under their own layout is the cheaper.
+        let mut point = Climb::roughly(density_under(layout), (layout, &relaxed), start)?.point;
         let mut widths = vec![FIRST_WIDTH; layout.measured()];
-        for most_error in GUIDE_ERRORS {
+        for most_error in GUIDE_ERRORS[usize::from(relaxed != *layout)] {
             let expansion = expand(&point, &widths);
             let mut laplace =
                 Self::fit(|own| guide_under(&expansion, own), layout.clone(), point, monitor)?;

@@ -127,7 +127,7 @@ impl Gaussian {
         );
         let mut conditionals: Vec<Conditional> = (rest.par_iter().enumerate())
             .map(|(index, block)| match (block.coupling, block.range.len()) {
-                (Coupling::Unmeasured(width), size) => {
+                (Coupling::Unmeasured(width) | Coupling::Shrunk(width), size) => {
                     let own = DMatrix::from_element(size, 1, width.powi(-2));
                     Conditional::new(block, &own, DMatrix::zeros(size, 0), 0.0)
                 }

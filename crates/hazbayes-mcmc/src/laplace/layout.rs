@@ -173,6 +173,9 @@ pub enum Coupling {
     /// Too far from normal to approximate. They are taken to lie within about this distance of
     /// where they start. These blocks come last.
     Unmeasured(f64),
+    /// The same, where that is only the prior's doing. An [`Expansion`](super::Expansion) of the
+    /// likelihood takes them as dense.
+    Shrunk(f64),
 }
 
 /// Consecutive coordinates of one kind.
@@ -335,7 +338,9 @@ impl Layout {
 
     /// The coordinates before the unmeasured blocks.
     pub(super) fn measured(&self) -> usize {
-        let is_unmeasured = |block: &&Block| matches!(block.coupling, Coupling::Unmeasured(_));
+        let is_unmeasured = |block: &&Block| {
+            matches!(block.coupling, Coupling::Unmeasured(_) | Coupling::Shrunk(_))
+        };
         self.blocks.iter().find(is_unmeasured).map_or(self.values(), |block| block.range.start)
     }
 

@@ -18,6 +18,7 @@ mod layout;
 mod method;
 mod moves;
 mod pilot;
+mod promoted;
 mod root;
 mod whitened;
 

@@ -32,11 +32,13 @@ const PILOT_CHAINS: u64 = 2;
 const STAGES: [usize; 4] = [12, 15, 30, 20];
 /// The share of trajectories to be rejected: without a guide, and with one.
 const REJECTED_SHARE: [f64; 2] = [0.15, 0.07];
-/// With more steps or slower mixing than this, NUTS is the safer choice.
+/// With more steps than this, NUTS is the safer choice.
 const MOST_STEPS: usize = 24;
-const MOST_AUTOCORRELATION: f64 = 0.8;
-/// Beyond so many coordinates the trajectories of NUTS are long, and this much is the better bargain.
-const MANY_COORDINATES: (usize, f64) = (500, 0.95);
+/// It is also quicker once some coordinate's autocorrelation is within this much of 1: the first
+/// number, and the second for each step.
+const LEAST_RENEWAL: (f64, f64) = (0.04, 0.005);
+/// Beyond so many coordinates its trajectories are long, and the first number alone applies.
+const MANY_COORDINATES: usize = 500;
 /// The mixing of so many leading coordinates is judged.
 const MOST_WATCHED: usize = 2000;
 const GUIDED_PILOTS: u64 = 3;
@@ -244,9 +246,9 @@ impl<D: Gradient + Send> Pilot<'_, D> {
             });
         }
         self.steps.loosen();
-        let most =
-            if size > MANY_COORDINATES.0 { MANY_COORDINATES.1 } else { MOST_AUTOCORRELATION };
-        let goes_far = |&(squares, steps): &(f64, f64)| steps > 2.0 * (1.0 - most) * squares;
+        let steps = if size > MANY_COORDINATES { 0 } else { self.steps.get() };
+        let least = LEAST_RENEWAL.0 + LEAST_RENEWAL.1 * steps as f64;
+        let goes_far = |&(squares, steps): &(f64, f64)| steps > 2.0 * least * squares;
         Ok(divergences == 0 && sums.iter().all(goes_far))
     }
 }

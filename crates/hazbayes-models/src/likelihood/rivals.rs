@@ -5,10 +5,12 @@
 //! censored at `R`. This is the correction from the one to the other, as a function of one cause's
 //! hazard while the rest stay fixed.
 
+use std::hash::{DefaultHasher, Hasher};
+
 use fearless_simd::prelude::*;
 
 use super::ranges::{Block, Cause};
-use super::{Slopes, State};
+use super::{Memory, Slopes, State};
 use crate::simd::{
     Lanes, Vector, exp, exp_m1, linear_predictor, ln, ln_1p, mean_survival, splat, vectorised,
 };
@@ -22,12 +24,15 @@ pub(crate) struct Snapshot {
     state: State,
     parameters: Vec<f64>,
     hazards: Vec<f64>,
+    /// A hash of the parameters.
+    key: u64,
 }
 
 impl Snapshot {
     pub(crate) fn new(state: &State, parameters: &[f64]) -> Self {
         let hazards = Vec::new();
-        let mut snapshot = Self { state: state.clone(), parameters: parameters.into(), hazards };
+        let mut snapshot =
+            Self { state: state.clone(), parameters: parameters.into(), hazards, key: 0 };
         snapshot.set(state, parameters);
         snapshot
     }
@@ -38,7 +43,14 @@ impl Snapshot {
         self.state.gamma = state.gamma;
         self.parameters.copy_from_slice(parameters);
         state.write_hazards(&mut self.hazards);
+        self.key = hash(parameters.iter().map(|value| value.to_bits()));
     }
+}
+
+fn hash(words: impl IntoIterator<Item = u64>) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    words.into_iter().for_each(|word| hasher.write_u64(word));
+    hasher.finish()
 }
 
 /// A block's values in one piece.
@@ -62,12 +74,14 @@ pub(crate) struct Rivals<'a> {
     index: usize,
     snapshots: Vec<Snapshot>,
     pieces: Vec<Piece>,
+    memory: Option<Memory>,
 }
 
 impl<'a> Rivals<'a> {
     pub(crate) fn new(causes: &'a [Cause<'a>], index: usize, snapshots: Vec<Snapshot>) -> Self {
         let longest = causes[index].ranges.blocks.iter().map(|block| block.slots.len()).max();
-        Self { causes, index, snapshots, pieces: vec![Piece::default(); longest.unwrap_or(0)] }
+        let pieces = vec![Piece::default(); longest.unwrap_or(0)];
+        Self { causes, index, snapshots, pieces, memory: None }
     }
 
     /// Roughly the arithmetic of one evaluation, in nanoseconds.
@@ -81,11 +95,13 @@ impl<'a> Rivals<'a> {
         (10 * ranges.widths.len() + self.snapshots.iter().map(of_cause).sum::<usize>()) as f64
     }
 
-    /// Takes every cause's parameters; this one's are passed over.
-    pub(crate) fn set_others(&mut self, snapshots: &[Snapshot]) {
+    /// Takes every cause's parameters, and the memory that they share. A cause's turn begins where
+    /// the last one's ended, so that spares it a pass over the rows.
+    pub(crate) fn set_others(&mut self, snapshots: &[Snapshot], memory: &Memory) {
         for (own, given) in self.snapshots.iter_mut().zip(snapshots) {
             own.set(&given.state, &given.parameters);
         }
+        self.memory = Some(memory.clone());
     }
 
     /// The correction to the log-likelihood. With `GRADIENT`, adds to `slopes`, treating the cells'
@@ -97,25 +113,48 @@ impl<'a> Rivals<'a> {
         gradient: &mut [f64],
     ) -> f64 {
         self.snapshots[self.index].set(state, parameters);
-        let blocks = &self.causes[self.index].ranges.blocks;
-        vectorised!(simd => {
-            let mut total = splat(simd, 0.0);
-            for (place, block) in blocks.iter().enumerate() {
-                self.set_hazards(simd, place, block);
-                total += self.integrate::<_, GRADIENT>(simd, place, block);
-                if GRADIENT {
-                    self.gather(simd, (place, block), slopes, gradient);
-                }
+        let keys = [
+            hash(self.snapshots.iter().map(|own| own.key)),
+            hash([self.index as u64, self.snapshots[self.index].key]),
+        ];
+        let memory = self.memory.as_ref().filter(|_| !GRADIENT);
+        let [joint, plain] = match keys.map(|key| memory?.recall(key)) {
+            [Some(joint), Some(plain)] => [joint, plain],
+            _ => vectorised!(simd => self.sum::<_, GRADIENT>(simd, slopes, gradient)),
+        };
+        if let Some(memory) = &self.memory {
+            memory.note(keys[0], joint);
+            memory.note(keys[1], plain);
+        }
+        joint - plain
+    }
+
+    /// The log-likelihood of the ranges: jointly, and as this cause's own data have it.
+    #[inline(always)]
+    fn sum<S: Simd, const GRADIENT: bool>(
+        &mut self,
+        simd: S,
+        slopes: &mut Slopes,
+        gradient: &mut [f64],
+    ) -> [f64; 2] {
+        let (mut joint, mut plain) = (splat(simd, 0.0), splat(simd, 0.0));
+        for (place, block) in self.causes[self.index].ranges.blocks.iter().enumerate() {
+            self.set_hazards(simd, place, block);
+            let terms = self.integrate::<_, GRADIENT>(simd, place, block);
+            (joint, plain) = (joint + terms[0], plain + terms[1]);
+            if GRADIENT {
+                self.gather(simd, (place, block), slopes, gradient);
             }
-            total.reduce_sum()
-        })
+        }
+        [joint.reduce_sum(), plain.reduce_sum()]
     }
 
     #[inline(always)]
     fn set_hazards<S: Simd>(&mut self, simd: S, place: usize, block: &Block) {
         let widths = &self.causes[0].ranges.widths[block.slots.clone()];
         for (index, (cause, own)) in self.causes.iter().zip(&self.snapshots).enumerate() {
-            let (Snapshot { state, parameters, hazards }, subjects) = (own, cause.subjects(place));
+            let (Snapshot { state, parameters, hazards, .. }, subjects) =
+                (own, cause.subjects(place));
             let mut outside = subjects.offset.load(simd);
             for (loading, places) in subjects.loadings {
                 let effects = Vector::from_fn(simd, |lane| parameters[places[lane] as usize]);
@@ -155,14 +194,14 @@ impl<'a> Rivals<'a> {
         }
     }
 
-    /// With `GRADIENT`, leaves each piece's derivative in its log hazard in its `slope`.
+    /// A block's terms of [`Self::sum`]. With `GRADIENT`, leaves each piece's derivative in its log hazard in its `slope`.
     #[inline(always)]
     fn integrate<S: Simd, const GRADIENT: bool>(
         &mut self,
         simd: S,
         place: usize,
         block: &Block,
-    ) -> Vector<S> {
+    ) -> [Vector<S>; 2] {
         let cause = &self.causes[self.index];
         let widths = &cause.ranges.widths[block.slots.clone()];
         let (weight, is_own) = (block.weight.load(simd), cause.subjects(place).is_own.load(simd));
@@ -194,7 +233,7 @@ impl<'a> Rivals<'a> {
                 later += piece.part.load(simd);
             }
         }
-        weight * (ln(probability / is_own.mul_add(failed, -is_own + 1.0)) + (-is_own + 1.0) * own)
+        [weight * ln(probability), weight * (is_own * ln(failed) + (is_own - 1.0) * own)]
     }
 
     #[inline(always)]

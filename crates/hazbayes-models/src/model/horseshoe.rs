@@ -7,7 +7,7 @@
 
 use std::ops::Range;
 
-use hazbayes_mcmc::{Coupling, Layout};
+use hazbayes_mcmc::{Coupling, Layout, quantile};
 
 use crate::HORSESHOE_SLAB_SD;
 
@@ -27,7 +27,7 @@ impl Horseshoe {
     pub(super) fn new(layout: &mut Layout, count: usize, expected: f64, events: f64) -> Self {
         let (expected, information) = (expected.min(count as f64 - 0.5), events.max(1.0));
         Self {
-            coefficients: layout.add_block(count, Coupling::Unmeasured(1.0), None),
+            coefficients: layout.add_block(count, Coupling::Shrunk(1.0), None),
             locals: layout.add_block(count, Coupling::Unmeasured(1.4), None),
             global: layout.add_block(1, Coupling::Unmeasured(0.7), None).start,
             typical_scale: expected / (count as f64 - expected) / information.sqrt(),
@@ -38,6 +38,29 @@ impl Horseshoe {
     /// τ at a point.
     pub(crate) fn scale(&self, point: &[f64]) -> f64 {
         self.typical_scale * point[self.global].exp()
+    }
+
+    /// Sets the scales of a point so that they shrink nothing but by the slab.
+    pub(crate) fn release(&self, point: &mut [f64]) {
+        point[self.global] = 0.0;
+        point[self.locals.clone()].fill((HORSESHOE_SLAB_SD / self.typical_scale).ln());
+    }
+
+    /// Takes a peak with released scales. Gives it scales that suit its coefficients, and shrinks
+    /// those accordingly.
+    pub(crate) fn tighten(&self, point: &mut [f64]) {
+        // What a coefficient has beyond two of its standard errors, in those.
+        let excess = |z: &f64| (z * z - 4.0).max(0.0).sqrt();
+        let sizes: Vec<f64> = point[self.coefficients.clone()].iter().map(excess).collect();
+        let typical = self.typical_scale * self.information.sqrt();
+        let global = quantile(&mut sizes.clone(), 0.5).max(typical);
+        point[self.global] = (global / typical).ln();
+        for ((place, local), size) in self.coefficients.clone().zip(self.locals.clone()).zip(sizes)
+        {
+            let size = size.max(global);
+            (point[place], point[local]) =
+                (point[place] * size / size.hypot(1.0), (size / global).ln());
+        }
     }
 
     /// For each coefficient: its place, that of its ln λ, λ², `1/(τλ)²`, and its precision.

@@ -10,7 +10,7 @@ use super::latent::{self, Approximation, Recorder};
 use super::{Problem, arrange, run, validate};
 use crate::constraint::Transform;
 use crate::error::require;
-use crate::likelihood::{Cause, Ranges, Rivals, Snapshot};
+use crate::likelihood::{Cause, Memory, Ranges, Rivals, Snapshot};
 use crate::{BaselinePrior, Model, ModelError, Parameter, Posterior, Sampling, Structure};
 
 /// Samples the joint posterior of the causes by which one state is left, on rayon's current pool.
@@ -78,6 +78,7 @@ pub fn sample_competing(
                 .map(|(own, p)| own.chain(p, rng))
                 .collect(),
             snapshots: snapshots.clone(),
+            memory: Memory::default(),
         };
         run(&structures, start, iterations, sampling, monitor)
     })?;
@@ -135,13 +136,17 @@ fn part(joint: &Run, columns: std::ops::Range<usize>) -> Run {
 struct Sweep<'a, 'b> {
     chains: Vec<Recorder<'a, 'b>>,
     snapshots: Vec<Snapshot>,
+    memory: Memory,
 }
 
 impl Sweep<'_, '_> {
     fn update_each(&mut self, mut update: impl FnMut(&mut Recorder)) {
         for (index, own) in self.chains.iter_mut().enumerate() {
             own.chain.change_density(|density| {
-                density.rivals.iter_mut().for_each(|rivals| rivals.set_others(&self.snapshots));
+                density
+                    .rivals
+                    .iter_mut()
+                    .for_each(|rivals| rivals.set_others(&self.snapshots, &self.memory));
             });
             update(own);
             let transform = own.transform();

@@ -172,10 +172,17 @@ pub(super) fn fit<'a>(
         adjust(&mut density);
         density
     };
-    let start = Transform::new(problem, positivity, false).start();
+    let mut start = Transform::new(problem, positivity, false).start();
     let (layout, density) = (&problem.terms.layout, density_under(&problem.terms.layout));
+    let may_guide = may_guide && guide_pays(&density);
+    // A guide holds only near its centre, and the approximation leaves these where they start.
+    if let Some(horseshoe) = problem.terms.horseshoe.as_ref().filter(|_| may_guide) {
+        horseshoe.release(&mut start);
+        start = layout.rough_peak(density.clone(), &start)?;
+        horseshoe.tighten(&mut start);
+    }
     // Every step of every curve takes a pass over the data, each time a curvature is measured.
-    if may_guide && !problem.terms.curves.is_empty() && guide_pays(&density) {
+    if may_guide && !problem.terms.curves.is_empty() {
         let guides = (
             |point: &[f64], widths: &[f64]| density.expand(point, widths),
             |expansion: &_, layout: &_| density_under(layout).guided_by(expansion),
@@ -193,7 +200,6 @@ fn guide_pays(density: &Density) -> bool {
     // Whitening costs about as much as the expansion does, and both densities need it.
     let (expansion, overhead) = (Expansion::cost(&terms.layout), density.overhead());
     density.cost() + expansion > GUIDE_SAVING * (overhead + 2.0 * expansion)
-        && terms.horseshoe.is_none()
         && terms.level.is_none()
 }
 
