@@ -48,6 +48,7 @@ impl Grid {
     }
 
     /// The number of intervals, one more than the cuts.
+    #[inline]
     pub fn intervals(&self) -> usize {
         self.cuts.len() + 1
     }

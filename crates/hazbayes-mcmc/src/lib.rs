@@ -56,6 +56,8 @@ mod linear;
 mod numeric;
 mod rng;
 mod run;
+#[doc(hidden)]
+pub mod simd;
 
 pub use density::{Gradient, LogDensity};
 pub use diagnostics::{

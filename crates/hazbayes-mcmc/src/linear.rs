@@ -44,25 +44,19 @@ pub(crate) fn add_product(y: &mut [f64], matrix: &DMatrix<f64>, x: &[f64]) {
     }
 }
 
-/// Adds `matrix' · x` to `y`.
-pub(crate) fn add_transposed_product(y: &mut [f64], matrix: &DMatrix<f64>, x: &[f64]) {
+/// Writes `matrix' · x` to `y`.
+pub(crate) fn transposed_product(y: &mut [f64], matrix: &DMatrix<f64>, x: &[f64]) {
     if !matrix.is_empty() {
         dispatch!(Level::new(), _ => {
             for (y, column) in y.iter_mut().zip(matrix.as_slice().chunks_exact(x.len())) {
-                *y += crate::dot(column, x);
+                *y = crate::dot(column, x);
             }
         });
     }
 }
 
-/// Writes `matrix' · x` to `y`.
-pub(crate) fn transposed_product(y: &mut [f64], matrix: &DMatrix<f64>, x: &[f64]) {
-    y.fill(0.0);
-    add_transposed_product(y, matrix, x);
-}
-
 /// Takes rows of this length, one after another, and writes their columns one after another.
-pub(crate) fn transpose(from: &[f64], length: usize, to: &mut [f64]) {
+pub(crate) fn transpose<T: Copy>(from: &[T], length: usize, to: &mut [T]) {
     if length == 1 || length == from.len() {
         return to.copy_from_slice(from);
     }
@@ -89,6 +83,11 @@ impl Trimmed {
 
     fn columns(&self) -> impl Iterator<Item = (&[f64], &Range<usize>)> {
         self.matrix.as_slice().chunks_exact(self.matrix.nrows()).zip(&self.rows)
+    }
+
+    /// The entries that a product visits, from the column `first` on.
+    pub(crate) fn entries(&self, first: usize) -> usize {
+        self.rows.iter().skip(first).map(Range::len).sum()
     }
 
     /// As [`add_product`] does.

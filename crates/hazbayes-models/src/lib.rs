@@ -34,11 +34,11 @@ mod likelihood;
 mod model;
 mod posterior;
 mod sampling;
-mod simd;
 mod spec;
 
 pub use error::ModelError;
 pub use hazbayes_data::{Dataset, Effect, Grid, Grouping, Observation};
+use hazbayes_mcmc::simd;
 pub use hazbayes_mcmc::{Check, Draws, Monitor, Progress, RunError, Summary};
 pub use likelihood::{conditions_on_strata, row_log_likelihood, shift_log_hazard};
 pub use model::priors::{

@@ -170,15 +170,17 @@ impl Layout {
 
     /// Rejected proposals leave ties at random, so this finds their ranks without branching.
     fn score(&self, sorted: &[(f64, u32)], lowest_ranks: &mut [u64], scores: &mut [f64]) {
-        let (mut last, mut end) = (f64::NAN, 0);
-        for ((rank, &(value, _)), lowest) in (0..).zip(sorted).zip(&mut *lowest_ranks) {
-            (last, end) = (value, select_unpredictable(value == last, end, rank));
+        // Adding zero gives the two zeros the same bits.
+        let bits = |&(value, _): &(f64, u32)| (value + 0.0).to_bits();
+        let (mut last, mut end) = (u64::MAX, 0);
+        for ((rank, own), lowest) in (0..).zip(sorted).zip(&mut *lowest_ranks) {
+            (last, end) = (bits(own), select_unpredictable(bits(own) == last, end, rank));
             *lowest = end;
         }
-        last = f64::NAN;
-        for ((rank, &(value, place)), lowest) in sorted.iter().enumerate().zip(lowest_ranks).rev() {
-            (last, end) = (value, select_unpredictable(value == last, end, rank as u64));
-            scores[place as usize] = self.scores[(*lowest + end) as usize];
+        last = u64::MAX;
+        for ((rank, own), lowest) in sorted.iter().enumerate().zip(lowest_ranks).rev() {
+            (last, end) = (bits(own), select_unpredictable(bits(own) == last, end, rank as u64));
+            scores[own.1 as usize] = self.scores[(*lowest + end) as usize];
         }
     }
 }

@@ -52,19 +52,8 @@ impl MetropolisHastings {
         proposal: &mut impl Proposal,
         rng: &mut Rng,
     ) -> bool {
-        self.step_by(rng, |current, proposed, rng| {
-            let hastings = proposal.propose(current, proposed, rng);
-            (density.log_density(proposed), hastings)
-        })
-    }
-
-    /// The same, for a proposal that returns its log density as well as its Hastings ratio.
-    pub(crate) fn step_by(
-        &mut self,
-        rng: &mut Rng,
-        propose: impl FnOnce(&[f64], &mut [f64], &mut Rng) -> (f64, f64),
-    ) -> bool {
-        let (log_density, hastings) = propose(&self.point, &mut self.proposed, rng);
+        let hastings = proposal.propose(&self.point, &mut self.proposed, rng);
+        let log_density = density.log_density(&self.proposed);
         self.log_ratio = log_density - self.log_density + hastings;
         let accepted = accept(self.log_ratio, rng);
         if accepted {

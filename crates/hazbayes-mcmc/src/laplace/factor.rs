@@ -8,8 +8,6 @@ use crate::linear::{transpose, whitener};
 
 /// Stands in for a curvature that is zero or negative.
 const LEAST_CURVATURE: f64 = 1e-6;
-/// Fewer walks than this are quicker one after another.
-const FEWEST_INTERLEAVED: usize = 8;
 
 /// `H` is diagonal, and `Q` is diagonal or that of a random walk.
 #[derive(Clone, Debug)]
@@ -43,16 +41,9 @@ impl Precision {
         Self { data, prior, is_walk: matches!(pattern, Some(Pattern::Walk(_))), walks: 1 }
     }
 
-    /// The same precision. If it holds many walks of one length, their first coordinates now come
-    /// first, then their second, and so on. One filter then serves them all, in vectors.
-    pub(super) fn interleaved(self) -> Self {
-        let length = self.prior.iter().take_while(|&&step| step != 0.0).count() + 1;
-        let walks = self.prior.len() / length;
-        let is_even = self.prior.chunks(length).all(|walk| walk.get(length - 1) == Some(&0.0));
-        if !(self.is_walk && is_even && walks >= FEWEST_INTERLEAVED) {
-            return self;
-        }
-        let mut interleaved = Self { walks, ..self.clone() };
+    /// The same precision, with so many walks [interleaved](Pattern::interleaved_walks).
+    pub(super) fn interleaved(self, walks: usize) -> Self {
+        let (length, mut interleaved) = (self.data.len() / walks, Self { walks, ..self.clone() });
         transpose(&self.data, length, &mut interleaved.data);
         transpose(&self.prior, length, &mut interleaved.prior);
         interleaved

@@ -36,7 +36,8 @@ impl Conditional {
                 (precision, Some(basis), cross)
             }
             _ => {
-                let precision = Precision::diagonal(own.as_slice(), pattern).interleaved();
+                let precision = Precision::diagonal(own.as_slice(), pattern)
+                    .interleaved(block.interleaved_walks());
                 let (size, mut ordered) = (own.len(), cross.clone());
                 for (from, to) in
                     cross.as_slice().chunks(size).zip(ordered.as_mut_slice().chunks_mut(size))

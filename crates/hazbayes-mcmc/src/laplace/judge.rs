@@ -95,6 +95,9 @@ impl<'a, D: Gradient> Judge<'a, D> {
         // A sweep is not reversible, but an even mixture of it and its reverse is.
         let is_reversed = rng.random();
         (0..self.sweeps).for_each(|_| moves.sweep(is_reversed, rng));
+        if moves.state.point() == self.before[0] && moves.state.log_density == log_density {
+            return 0.0;
+        }
         self.error = None;
         let change = self.error(moves) - error;
         // Warm-up on the guide alone may have ended where the true density is zero.
@@ -105,11 +108,13 @@ impl<'a, D: Gradient> Judge<'a, D> {
         change
     }
 
-    fn error(&mut self, Moves { target, state, .. }: &mut Moves<D>) -> f64 {
+    fn error(&mut self, Moves { target, state, is_current, .. }: &mut Moves<D>) -> f64 {
         *self.error.get_or_insert_with(|| {
-            self.exact.point.copy_from_slice(&target.inner.point);
-            let exact = target.locate(state.point()) + self.exact.log_density(&target.point);
-            (exact - state.log_density).max(f64::NEG_INFINITY)
+            if !*is_current {
+                target.log_density(state.point());
+            }
+            let Whitened { point, last_value, .. } = &target.inner;
+            (self.exact.density.log_density(point) - last_value).max(f64::NEG_INFINITY)
         })
     }
 

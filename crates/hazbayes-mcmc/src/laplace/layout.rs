@@ -71,6 +71,19 @@ pub(super) enum Pattern {
     Jumps(Vec<f64>),
 }
 
+impl Pattern {
+    /// The number of walks, if there are many of one length; otherwise 1. Such walks are quicker
+    /// taken together: the first coordinate of each, then the second, and so on.
+    pub(super) fn interleaved_walks(&self) -> usize {
+        const FEWEST: usize = 8;
+        let Self::Walk(steps) = self else { return 1 };
+        let length = steps.iter().take_while(|&&step| step != 0.0).count() + 1;
+        let is_even = (steps.len() + 1).is_multiple_of(length)
+            && steps.iter().skip(length - 1).step_by(length).all(|&step| step == 0.0);
+        Some((steps.len() + 1) / length).filter(|&walks| is_even && walks >= FEWEST).unwrap_or(1)
+    }
+}
+
 /// A normal prior on a block, centred on zero.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Prior {
@@ -192,6 +205,14 @@ pub struct Block {
 impl Block {
     pub(super) fn has_jumps(&self) -> bool {
         matches!(self.prior, Some(Prior { pattern: Pattern::Jumps(_), .. }))
+    }
+
+    pub(super) fn is_walk(&self) -> bool {
+        matches!(self.prior, Some(Prior { pattern: Pattern::Walk(_), .. }))
+    }
+
+    pub(super) fn interleaved_walks(&self) -> usize {
+        self.prior.as_ref().map_or(1, |prior| prior.pattern.interleaved_walks())
     }
 
     pub(super) fn unknown_scale(&self) -> Option<usize> {

@@ -168,9 +168,9 @@ impl<D: Gradient> Moves<'_, D> {
     /// One trajectory of about this many quarter turns; true if it was accepted.
     pub(super) fn turn(&mut self, quarters: f64, steps: usize, rng: &mut Rng) -> bool {
         let angle = quarters * FRAC_PI_2 * rng.random_range(0.85..1.2);
-        self.is_current =
-            self.rotation.step(&mut self.state, &mut self.target, (angle, steps), rng);
-        self.is_current
+        let accepted = self.rotation.step(&mut self.state, &mut self.target, (angle, steps), rng);
+        self.is_current = accepted && !self.rotation.was_refined;
+        accepted
     }
 
     fn move_smoothly(&mut self, rng: &mut Rng) {
@@ -180,16 +180,15 @@ impl<D: Gradient> Moves<'_, D> {
                 for _ in 0..(1.25 / acceptance.powi(2)).max(1.0) as usize {
                     self.rotation.is_stale = true;
                     // A chain that lands where the approximation is far too thin would otherwise stay.
-                    self.is_current = match rng.random::<f64>() < (1.0 - acceptance).powi(2) {
-                        true => self.turn(rng.random_range(0.5..1.1), 3, rng),
-                        false => self.state.step(&mut self.target, &mut proposal, rng),
-                    };
+                    if rng.random::<f64>() < (1.0 - acceptance).powi(2) {
+                        self.turn(rng.random_range(0.5..1.1), 3, rng);
+                    } else {
+                        self.is_current = self.state.step(&mut self.target, &mut proposal, rng);
+                    }
                 }
             }
             &mut Kernel::SplitHmc { steps } => {
-                // Now and then finer steps reach where the curvature is higher than usual.
-                let is_fine = rng.random::<f64>() < 0.1;
-                self.turn(1.0, if is_fine { 3 * steps } else { steps }, rng);
+                self.turn(1.0, steps, rng);
                 self.divergences += usize::from(is_divergent(self.state.log_ratio));
             }
             Kernel::Nuts(kernel) => {

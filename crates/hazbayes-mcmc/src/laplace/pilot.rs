@@ -24,14 +24,15 @@ const MOST_PROBED: usize = 32;
 /// can follow a guide and so cost hardly more.
 const LEAST_ACCEPTANCE: [f64; 2] = [0.8, 0.9];
 /// The most that a guide's log density may stray from the true one, as a standard deviation:
-/// so much for each time that it is cheaper, up to the second number. Chains stick where it is wrong.
+/// so much for each time that it is cheaper, but at least twice that, up to the second number. Chains stick where it is wrong.
 const GUIDE_TOLERANCE: (f64, f64) = (0.04, 0.5);
 /// The pilot's chains, and the iterations that each takes in each stage. The metric is refitted
 /// after all stages but the first and the last.
 const PILOT_CHAINS: u64 = 2;
 const STAGES: [usize; 4] = [12, 15, 30, 20];
-/// The share of trajectories to be rejected: without a guide, and with one.
-const REJECTED_SHARE: [f64; 2] = [0.15, 0.07];
+/// The share of trajectories to be rejected. It falls with a guide's saving, down to the second
+/// number, since steps are then cheap beside the pass that judges them.
+const REJECTED_SHARE: (f64, f64) = (0.15, 0.07);
 /// With more steps than this, NUTS is the safer choice.
 const MOST_STEPS: usize = 24;
 /// It is also quicker once some coordinate's autocorrelation is within this much of 1: the first
@@ -54,7 +55,7 @@ impl<D: Gradient + Clone + Send + Sync> Laplace<D> {
     }
 
     pub(super) fn offer_guide_within(&mut self, guide: D, most_error: f64) -> bool {
-        let tolerance = (GUIDE_TOLERANCE.0 * self.saving(&guide)).min(most_error);
+        let tolerance = (GUIDE_TOLERANCE.0 * self.saving(&guide).max(2.0)).min(most_error);
         let is_close = self.guide_error(&guide) < tolerance && !self.misses_a_tail(&guide);
         self.guide = is_close.then_some(guide);
         is_close
@@ -104,7 +105,9 @@ impl<D: Gradient + Clone + Send + Sync> Laplace<D> {
         let mut pilot = Pilot {
             chains: (0..PILOT_CHAINS).into_par_iter().map(start).collect(),
             window: Window::new(self.whitening.dimension(), self.pilot_mixed(), true),
-            steps: StepCount::new(REJECTED_SHARE[usize::from(self.guide.is_some())]),
+            steps: StepCount::new(
+                (REJECTED_SHARE.0 / self.saving(self.cheapest()).sqrt()).max(REJECTED_SHARE.1),
+            ),
         };
         for stage in 0..STAGES.len() - 1 {
             pilot.run(stage, monitor)?;
@@ -227,7 +230,7 @@ impl<D: Gradient + Send> Pilot<'_, D> {
             for ((chain, _), last) in self.chains.iter_mut().zip(&mut lasts) {
                 let Moves { target, state, rotation, .. } = chain;
                 divergences += usize::from(is_divergent(state.log_ratio) && done > 2);
-                self.steps.learn(steps, state.log_ratio);
+                self.steps.learn(steps, rotation.first_log_ratio);
                 for ((sums, last), &now) in sums.iter_mut().zip(last).zip(state.point()) {
                     *sums =
                         (sums.0 + now * now, sums.1 + (now - std::mem::replace(last, now)).powi(2));

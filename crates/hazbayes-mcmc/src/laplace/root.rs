@@ -182,7 +182,7 @@ mod tests {
         [Pattern::Independent(vec![2.0; 36]), Pattern::Walk(steps(36)), Pattern::Walk(steps(4))]
             .map(|pattern| {
                 let plain = Precision::diagonal(&data, Some(&pattern));
-                (plain.clone(), plain.interleaved())
+                (plain.clone(), plain.interleaved(pattern.interleaved_walks()))
             })
     }
 

@@ -55,8 +55,8 @@ impl Whitening {
     /// Roughly the arithmetic of locating a point.
     fn cost(&self) -> f64 {
         let products = self.gaussian.conditionals[self.held_blocks..].iter().map(|block| {
-            let columns = block.coupling.matrix.ncols().saturating_sub(self.held_values);
-            block.range.len() * (columns + block.basis.as_ref().map_or(0, |b| b.matrix.ncols()))
+            let own = block.basis.as_ref().map_or(0, |basis| basis.matrix.len());
+            own + block.coupling.entries(self.held_values)
         });
         100.0 + 15.0 * self.dimension() as f64 + 0.2 * products.sum::<usize>() as f64
     }
@@ -85,6 +85,8 @@ pub(super) struct Whitened<'a, D> {
     pub(super) density: D,
     /// The last located point. Its held coordinates are the owner's to set.
     pub(super) point: Vec<f64>,
+    /// The density's own log at the last evaluation, without the Jacobian.
+    pub(super) last_value: f64,
     /// The work done so far.
     pub(super) work: f64,
     cost: f64,
@@ -103,6 +105,7 @@ impl<'a, D: Gradient> Whitened<'a, D> {
         Self {
             whitening,
             point: point.to_vec(),
+            last_value: f64::NAN,
             work: 0.0,
             cost: whitening.cost() + density.cost(),
             density,
@@ -165,7 +168,9 @@ impl<D> Whitened<'_, D> {
 impl<D: LogDensity> LogDensity for Whitened<'_, D> {
     fn log_density(&mut self, u: &[f64]) -> f64 {
         self.work += self.cost;
-        self.locate(u) + self.density.log_density(&self.point)
+        let log_jacobian = self.locate(u);
+        self.last_value = self.density.log_density(&self.point);
+        log_jacobian + self.last_value
     }
 }
 
@@ -173,7 +178,8 @@ impl<D: Gradient> Gradient for Whitened<'_, D> {
     fn gradient(&mut self, u: &[f64], gradient: &mut [f64]) -> f64 {
         let whitening @ Whitening { layout, gaussian, held_values, .. } = self.whitening;
         self.work += 2.0 * self.cost;
-        let log_density = self.locate(u) + self.density.gradient(&self.point, &mut self.slopes);
+        let log_jacobian = self.locate(u);
+        self.last_value = self.density.gradient(&self.point, &mut self.slopes);
         let blocks = layout.blocks.iter().zip(&gaussian.conditionals).zip(&self.roots);
         for ((block, conditional), root) in blocks.skip(whitening.held_blocks).rev() {
             let (range, place) = (block.range.clone(), whitening.place_of(block));
@@ -197,7 +203,7 @@ impl<D: Gradient> Gradient for Whitened<'_, D> {
             let [_, slope, bend] = whitening.log_scale(index, u[index]);
             gradient[index] = by_scale * slope + bend / slope;
         }
-        log_density
+        log_jacobian + self.last_value
     }
 
     fn cost(&self) -> f64 {

@@ -1,5 +1,6 @@
 use hazbayes_mcmc::{
-    Coupling, Expansion, Gradient, Laplace, Layout, LogDensity, Method, Prior, ScalePrior, stream,
+    Coupling, Expansion, Gradient, Laplace, Layout, LogDensity, Method, Prior, Scale, ScalePrior,
+    stream,
 };
 
 use crate::assert_mean;
@@ -138,29 +139,53 @@ fn jumps_match_enumeration_where_there_are_data_and_their_prior_where_there_are_
     }
 }
 
-/// Two Poisson counts whose log rates have a slope in common.
+/// Poisson counts in nine walks of two. The first and last coordinates are slopes in their log rates.
 fn poisson(point: &[f64], gradient: &mut [f64]) -> f64 {
-    let term = |(cell, count, z): (usize, f64, f64)| {
-        let log_rate = point[cell] + z * point[0];
-        gradient[cell] += count - log_rate.exp();
-        gradient[0] += z * (count - log_rate.exp());
+    let term = |cell: usize| {
+        let (count, z) = ((cell % 4) as f64, [(cell % 2) as f64, (cell as f64).sin()]);
+        let log_rate = point[cell] + z[0] * point[0] + z[1] * point[19];
+        for (place, z) in [(cell, 1.0), (0, z[0]), (19, z[1])] {
+            gradient[place] += z * (count - log_rate.exp());
+        }
         count * log_rate - log_rate.exp()
     };
-    [(1, 0.0, 0.5), (2, 3.0, -1.0)].map(term).iter().sum()
+    (1..19).map(term).sum()
+}
+
+fn poisson_layout(walk_sd: f64) -> Layout {
+    let mut layout = Layout::default();
+    let walks = Prior::walk(&[[1.0]; 9].join(&f64::INFINITY), Scale::Known(walk_sd));
+    layout.add_block(1, Coupling::Dense, None);
+    layout.add_block(18, Coupling::LogRates, Some(walks));
+    layout.add_block(1, Coupling::Shrunk(1.0), None);
+    layout
 }
 
 #[test]
 fn an_expansion_is_exact_for_poisson_log_rates() {
-    let mut layout = Layout::default();
-    layout.add_block(1, Coupling::Dense, None);
-    layout.add_block(2, Coupling::LogRates, None);
-    let (mut function, centre, far) =
-        (Posterior(layout.clone(), poisson, 0.0), [0.2, -1.0, 1.0], [1.0, 1.5, -2.0]);
-    let expansion = Expansion::measure(&function, &layout, &centre, &[1e-5; 3]);
-    let (mut found, mut exact) = ([0.0; 3], [0.0; 3]);
+    let mut function = Posterior(Layout::default(), poisson, 0.0);
+    let [centre, far] =
+        [0.3, 1.7].map(|rate| Vec::from_iter((0..20).map(|k| (rate * f64::from(k)).cos())));
+    let expansion = Expansion::measure(&function, &poisson_layout(1.0), &centre, &[1e-5; 20]);
+    let (mut found, mut exact) = ([0.0; 20], [0.0; 20]);
     let change = function.gradient(&far, &mut exact) - function.log_density(&centre);
-    assert!((expansion.evaluate(&far, &mut found, &mut Vec::new()) - change).abs() < 1e-5);
-    assert!(found.iter().zip(exact).all(|(found, exact)| (found - exact).abs() < 1e-5));
+    assert!((expansion.evaluate(&far, &mut found, &mut Vec::new()) - change).abs() < 1e-4);
+    assert!(found.iter().zip(exact).all(|(found, exact)| (found - exact).abs() < 1e-4));
+}
+
+#[test]
+fn a_rough_peak_moves_shrunk_blocks_too() {
+    let layout = poisson_layout(0.3);
+    let mut density = Posterior(layout.clone(), poisson, 0.0);
+    let mut start = [0.0; 20];
+    start[19] = 0.8;
+    let peak = layout.rough_peak(density.clone(), &start).unwrap();
+    let [before, after] = [&start[..], &peak].map(|point| {
+        let mut gradient = [0.0; 20];
+        density.gradient(point, &mut gradient);
+        gradient[19].abs()
+    });
+    assert!(after < 0.05 * before, "{after} from {before}");
 }
 
 /// Each coordinate is the log of a gamma variable with shape 5.

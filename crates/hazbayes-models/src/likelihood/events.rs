@@ -101,6 +101,10 @@ impl Events {
         events
     }
 
+    pub(super) fn cells(&self) -> usize {
+        self.counts.len()
+    }
+
     /// The blocks that γ > 0 works through.
     pub(super) fn blocks(&self, covariates: usize) -> usize {
         self.cells.iter().map(|cell| cell.single.len() + cell.weighted.len()).sum::<usize>()

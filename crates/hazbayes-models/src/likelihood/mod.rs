@@ -198,7 +198,8 @@ impl Likelihood {
         let events = self.events.as_ref().map_or(0, |events| events.blocks(p));
         let partial =
             self.partial.as_ref().map_or(0.0, |partial| partial.blocks() * (60.0 + for_a_segment));
-        spans[0] + spans[1] + events as f64 * (for_a_segment - 6.0) + partial
+        let cells = self.events.as_ref().map_or(0, Events::cells);
+        spans[0] + spans[1] + 3.0 * cells as f64 + events as f64 * (for_a_segment - 6.0) + partial
     }
 
     /// The log-likelihood of a state that meets the constraint, with group effects from

@@ -1,9 +1,8 @@
 //! The parameters as the likelihood reads them, and its derivatives in them.
 
-use fearless_simd::prelude::*;
 use hazbayes_mcmc::add_scaled;
 
-use crate::simd::{LANES, Vector, exp, vectorised};
+use crate::simd::exp_each;
 
 /// A cell's share of the parameters.
 #[derive(Clone, Copy, Debug, Default)]
@@ -108,10 +107,7 @@ impl State {
         let (cells, gamma) = (self.cells.iter(), self.gamma);
         hazards.clear();
         hazards.extend(cells.map(|cell| cell.log_hazard - f64::from(gamma == 0.0) * cell.centre));
-        hazards.resize(hazards.len().next_multiple_of(LANES), 0.0);
-        vectorised!(simd => for values in hazards.as_chunks_mut().0 {
-            exp(Vector::load_array_ref(simd, values)).store_array(values);
-        });
+        exp_each(hazards);
     }
 }
 

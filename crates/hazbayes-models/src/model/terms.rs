@@ -286,9 +286,13 @@ impl Terms {
             }
         }
         edges[*segments] = self.intervals;
-        let mut shape = parameters[self.shape.clone()].iter().cycle();
-        for (cell, level) in state.cells.iter_mut().zip(&parameters[self.cells.clone()]) {
-            cell.set_log_hazard(level + shape.next().unwrap_or(&0.0), state.gamma);
+        let (shape, levels) = (&parameters[self.shape.clone()], &parameters[self.cells.clone()]);
+        for (cells, levels) in
+            state.cells.chunks_mut(self.intervals).zip(levels.chunks(self.intervals))
+        {
+            for (k, (cell, level)) in cells.iter_mut().zip(levels).enumerate() {
+                cell.set_log_hazard(level + shape.get(k).unwrap_or(&0.0), state.gamma);
+            }
         }
     }
 
@@ -332,30 +336,29 @@ impl Terms {
             .map(|term| term.log_correlation(layout, parameters, gradient))
             .sum::<f64>();
         total += self.horseshoe.as_ref().map_or(0.0, |prior| prior.log_prior(parameters, gradient));
-        let mut normal = |place: usize, variance: f64, scale: Scale| {
-            let log_scale = layout.log_scale(scale, parameters);
-            let pull = parameters[place] * (-2.0 * log_scale).exp() / variance;
-            total -= 0.5 * pull * parameters[place] + log_scale;
-            if !gradient.is_empty() {
-                gradient[place] -= pull;
-                if let Scale::Unknown(index) = scale {
-                    gradient[layout.values() + index] += pull * parameters[place] - 1.0;
-                }
-            }
+        // Adds a normal prior's slope, and returns the square of the value over its SD.
+        let normal = |place: usize, variance: f64, gradient: &mut [f64]| {
+            let pull = parameters[place] / variance;
+            gradient.get_mut(place).into_iter().for_each(|slope| *slope -= pull);
+            pull * parameters[place]
         };
-        let one = Scale::Known(1.0);
-        self.central_cells.iter().for_each(|&cell| normal(cell, BASELINE_LEVEL_SD.powi(2), one));
+        let central = self.central_cells.iter();
+        total -= 0.5
+            * central.map(|&cell| normal(cell, BASELINE_LEVEL_SD.powi(2), gradient)).sum::<f64>();
         if let Some(cell) = self.central_cells.first().filter(|_| !self.shape.is_empty()) {
-            normal(self.shape.start + cell - self.cells.start, 1.0, one);
+            total -= 0.5 * normal(self.shape.start + cell - self.cells.start, 1.0, gradient);
         }
         for curve in &self.curves {
-            match curve.first_level {
-                LevelVariance::Fixed(variance) => {
-                    normal(self.coefficients[curve.covariate], variance, one)
-                }
-                LevelVariance::Multiple(factor) => {
-                    normal(self.coefficients[curve.covariate], factor, curve.scale)
-                }
+            let (factor, scale) = match curve.first_level {
+                LevelVariance::Fixed(variance) => (variance, Scale::Known(1.0)),
+                LevelVariance::Multiple(factor) => (factor, curve.scale),
+            };
+            let (place, log_scale) =
+                (self.coefficients[curve.covariate], layout.log_scale(scale, parameters));
+            let square = normal(place, factor * (2.0 * log_scale).exp(), gradient);
+            total -= 0.5 * square + log_scale;
+            if let (Scale::Unknown(index), false) = (scale, gradient.is_empty()) {
+                gradient[layout.values() + index] += square - 1.0;
             }
         }
         total

@@ -22,8 +22,8 @@ const USUAL_EVALUATIONS: usize = 1600;
 /// A quick method that has not converged after this many iterations of each chain gives way to NUTS.
 const TRIAL_ITERATIONS: usize = 10_000;
 const LEAST_LOG_BASELINE_SD: f64 = -4.0;
-/// An expansion of the likelihood guides trajectories if that makes them this many times cheaper.
-const GUIDE_SAVING: f64 = 2.5;
+/// An expansion guides trajectories if the likelihood costs this many times as much, and so much more.
+const GUIDE_SAVING: (f64, f64) = (3.0, 4500.0);
 
 /// An approximation, and how to sample from it.
 pub(super) struct Approximation<'a> {
@@ -197,10 +197,8 @@ pub(super) fn fit<'a>(
 
 fn guide_pays(density: &Density) -> bool {
     let terms = &density.transform.problem.terms;
-    // Whitening costs about as much as the expansion does, and both densities need it.
-    let (expansion, overhead) = (Expansion::cost(&terms.layout), density.overhead());
-    density.cost() + expansion > GUIDE_SAVING * (overhead + 2.0 * expansion)
-        && terms.level.is_none()
+    let least = GUIDE_SAVING.0 * Expansion::cost(&terms.layout) + GUIDE_SAVING.1;
+    density.cost() - density.overhead() > least && terms.level.is_none()
 }
 
 /// A chain that records [`Structure::parameters`](crate::Structure::parameters).

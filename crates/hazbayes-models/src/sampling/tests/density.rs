@@ -9,7 +9,7 @@ use super::super::latent::Approximation;
 use super::super::{Iterations, Problem, arrange, run};
 use super::{grouped, random_data};
 use crate::constraint::Positivity;
-use crate::likelihood::{Cause, Ranges, Rivals, Snapshot};
+use crate::likelihood::{Cause, Memory, Ranges, Rivals, Snapshot};
 use crate::{
     BaselinePrior, Bounds, CoefficientPrior, Constraint, Model, ModelSpec, Parameter, Power,
     Priors, Sampler, Sampling, StepPrior,
@@ -258,7 +258,7 @@ fn the_taylor_series_is_within_its_tolerance_near_and_far() {
 }
 
 #[test]
-fn a_cause_s_gradient_allows_for_its_rivals() {
+fn a_cause_s_gradient_allows_for_its_rivals_and_their_memory_changes_no_value() {
     let data = grouped(random_data(2, 90));
     let of = |cause: usize| {
         let rows = data.observations().iter().enumerate();
@@ -286,9 +286,24 @@ fn a_cause_s_gradient_allows_for_its_rivals() {
         transform.apply(&point[..transform.parameters.len()]);
         Snapshot::new(&transform.state, &transform.parameters)
     });
-    for (c, mut density) in densities.into_iter().enumerate() {
+    let points = problems.each_ref().map(|own| &point[..own.terms.layout.dimension()]);
+    for (c, density) in densities.iter_mut().enumerate() {
         density.compete(Rivals::new(&causes, c, snapshots.to_vec()));
-        assert_gradient(&mut density, &point[..problems[c].terms.layout.dimension()]);
+        assert_gradient(density, points[c]);
+    }
+
+    let (mut snapshots, memory) = (snapshots, Memory::default());
+    for turn in 0..6 {
+        let c = turn % 2;
+        let mut forgetful = densities[c].clone();
+        forgetful.compete(Rivals::new(&causes, c, snapshots.to_vec()));
+        densities[c].rivals.as_mut().unwrap().set_others(&snapshots, &memory);
+        // A turn begins where the cause's last one ended.
+        for size in [turn / 2, turn / 2 + 1] {
+            let at: Vec<f64> = points[c].iter().map(|x| x * (1.0 + 0.1 * size as f64)).collect();
+            assert_eq!(densities[c].log_density(&at), forgetful.log_density(&at));
+        }
+        snapshots[c].set(&densities[c].transform.state, &densities[c].transform.parameters);
     }
 }
 

@@ -1,4 +1,5 @@
-//! Eight-lane arithmetic, with the instruction set chosen at run time.
+//! Eight-lane arithmetic, with the instruction set chosen at run time. It is shared with
+//! `hazbayes-models`, and is no part of the public interface.
 //!
 //! Kernels are generic over `S: Simd`, marked `#[inline(always)]`, and entered through
 //! [`vectorised`]. Anything that is not inlined into that call, closures included, loses the
@@ -8,45 +9,47 @@ use std::f64::consts::{FRAC_1_SQRT_2, LOG2_E};
 
 use fearless_simd::{f64x8, prelude::*, u64x8};
 
-pub(crate) const LANES: usize = 8;
+pub const LANES: usize = 8;
 
 /// Eight values in registers.
-pub(crate) type Vector<S> = f64x8<S>;
+pub type Vector<S> = f64x8<S>;
 
 /// Eight values in memory, on one cache line.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(align(64))]
-pub(crate) struct Lanes(pub(crate) [f64; LANES]);
+pub struct Lanes(pub [f64; LANES]);
 
 impl Lanes {
     /// A value for each of up to eight items, padded with zeros.
-    pub(crate) fn gather<T>(items: &[T], value: impl Fn(&T) -> f64) -> Self {
+    pub fn gather<T>(items: &[T], value: impl Fn(&T) -> f64) -> Self {
         Self(std::array::from_fn(|lane| items.get(lane).map_or(0.0, &value)))
     }
 
     #[inline(always)]
-    pub(crate) fn load<S: Simd>(&self, simd: S) -> Vector<S> {
+    pub fn load<S: Simd>(&self, simd: S) -> Vector<S> {
         Vector::load_array_ref(simd, &self.0)
     }
 
     #[inline(always)]
-    pub(crate) fn store<S: Simd>(&mut self, value: Vector<S>) {
+    pub fn store<S: Simd>(&mut self, value: Vector<S>) {
         value.store_array(&mut self.0);
     }
 
     #[inline(always)]
-    pub(crate) fn add<S: Simd>(&mut self, value: Vector<S>) {
+    pub fn add<S: Simd>(&mut self, value: Vector<S>) {
         self.store(self.load(value.simd) + value);
     }
 
     #[inline(always)]
-    pub(crate) fn add_product<S: Simd>(&mut self, factor: Vector<S>, other: &Self) {
+    pub fn add_product<S: Simd>(&mut self, factor: Vector<S>, other: &Self) {
         self.store(other.load(factor.simd).mul_add(factor, self.load(factor.simd)));
     }
 }
 
 /// Evaluates an expression with `$simd` bound to the best instruction set of this processor.
 #[cfg(not(target_arch = "x86_64"))]
+#[doc(hidden)]
+#[macro_export]
 macro_rules! vectorised {
     ($simd:pat => $body:expr) => {
         fearless_simd::dispatch!(fearless_simd::Level::new(), $simd => $body)
@@ -55,6 +58,8 @@ macro_rules! vectorised {
 
 /// The same without SSE4.2, whose kernels would take a third of the crate's time to compile.
 #[cfg(target_arch = "x86_64")]
+#[doc(hidden)]
+#[macro_export]
 macro_rules! vectorised {
     ($simd:pat => $body:expr) => {{
         let level = fearless_simd::Level::new();
@@ -74,23 +79,19 @@ macro_rules! vectorised {
 /// Hides which instruction set this is, so that one expression serves for all.
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
-pub(crate) fn opaque(set: impl Simd) -> impl Simd {
+pub fn opaque(set: impl Simd) -> impl Simd {
     set
 }
-pub(crate) use vectorised;
+pub use vectorised;
 
 #[inline(always)]
-pub(crate) fn splat<S: Simd>(simd: S, value: f64) -> Vector<S> {
+pub fn splat<S: Simd>(simd: S, value: f64) -> Vector<S> {
     Vector::splat(simd, value)
 }
 
 /// `Σ coefficient · covariate` in each lane.
 #[inline(always)]
-pub(crate) fn linear_predictor<S: Simd>(
-    simd: S,
-    coefficients: &[f64],
-    covariates: &[Lanes],
-) -> Vector<S> {
+pub fn linear_predictor<S: Simd>(simd: S, coefficients: &[f64], covariates: &[Lanes]) -> Vector<S> {
     // Partial sums keep a long row from waiting on one chain of additions.
     let ((fours, rest), (columns, _)) =
         (coefficients.as_chunks::<4>(), covariates.as_chunks::<4>());
@@ -108,11 +109,7 @@ pub(crate) fn linear_predictor<S: Simd>(
 
 /// `factor · base^count`.
 #[inline(always)]
-pub(crate) fn times_power<S: Simd>(
-    mut factor: Vector<S>,
-    base: Vector<S>,
-    count: u32,
-) -> Vector<S> {
+pub fn times_power<S: Simd>(mut factor: Vector<S>, base: Vector<S>, count: u32) -> Vector<S> {
     for _ in 0..count {
         factor *= base;
     }
@@ -138,7 +135,7 @@ const INVERSE_FACTORIALS: [f64; 12] = {
 /// By Estrin's scheme, in which several chains of multiplications run side by side. There is an
 /// even number of coefficients, lowest power first.
 #[inline(always)]
-pub(crate) fn polynomial<S: Simd, const N: usize>(x: Vector<S>, terms: &[f64; N]) -> Vector<S> {
+pub fn polynomial<S: Simd, const N: usize>(x: Vector<S>, terms: &[f64; N]) -> Vector<S> {
     let square = x * x;
     let (fourth, mut total) = (square * square, x.mul_add(terms[N - 1], terms[N - 2]));
     if N.is_multiple_of(4) {
@@ -163,21 +160,34 @@ fn exp_parts<S: Simd>(x: Vector<S>) -> (Vector<S>, Vector<S>) {
 
 /// `eˣ`, saturating near 1e-308 and 1e308.
 #[inline(always)]
-pub(crate) fn exp<S: Simd>(x: Vector<S>) -> Vector<S> {
+pub fn exp<S: Simd>(x: Vector<S>) -> Vector<S> {
     let (power, rest) = exp_parts(x);
     power.mul_add(rest, power)
 }
 
+/// Replaces each value by its [`exp`].
+pub fn exp_each(values: &mut [f64]) {
+    let (whole, rest) = values.as_chunks_mut();
+    let mut last = Lanes::gather(rest, |&value| value).0;
+    vectorised!(simd => {
+        for values in whole {
+            exp(Vector::load_array_ref(simd, values)).store_array(values);
+        }
+        exp(Vector::load_array_ref(simd, &last)).store_array(&mut last);
+    });
+    rest.iter_mut().zip(last).for_each(|(value, own)| *value = own);
+}
+
 /// `eˣ − 1`, accurate near 0.
 #[inline(always)]
-pub(crate) fn exp_m1<S: Simd>(x: Vector<S>) -> Vector<S> {
+pub fn exp_m1<S: Simd>(x: Vector<S>) -> Vector<S> {
     let (power, rest) = exp_parts(x);
     power.mul_add(rest, power - 1.0)
 }
 
 /// `(1 − e⁻ˣ)/x` for `x ≥ 0`: the mean survival over a time whose cumulative hazard is `x`.
 #[inline(always)]
-pub(crate) fn mean_survival<S: Simd>(x: Vector<S>) -> Vector<S> {
+pub fn mean_survival<S: Simd>(x: Vector<S>) -> Vector<S> {
     if x.reduce_max() < 0.5 * std::f64::consts::LN_2 {
         return polynomial(-x, &INVERSE_FACTORIALS);
     }
@@ -194,7 +204,7 @@ fn log_parts<S: Simd>(x: Vector<S>) -> (Vector<S>, Vector<S>) {
 
 /// `(n + 1023, m)` with `x = 2ⁿ m` and `m` between `least` and twice that, for a positive `x`.
 #[inline(always)]
-pub(crate) fn mantissa_parts<S: Simd>(x: Vector<S>, least: f64) -> (u64x8<S>, Vector<S>) {
+pub fn mantissa_parts<S: Simd>(x: Vector<S>, least: f64) -> (u64x8<S>, Vector<S>) {
     let bits = x.bitcast::<u64x8<S>>() + (1f64.to_bits() - least.to_bits());
     (bits >> 52, ((bits & ((1 << 52) - 1)) + least.to_bits()).bitcast())
 }
@@ -220,39 +230,39 @@ fn log_series<S: Simd>(exponent: Vector<S>, f: Vector<S>) -> Vector<S> {
 
 /// `ln x` for finite `x`, saturating near −708 for anything not above 0.
 #[inline(always)]
-pub(crate) fn ln<S: Simd>(x: Vector<S>) -> Vector<S> {
+pub fn ln<S: Simd>(x: Vector<S>) -> Vector<S> {
     let (exponent, mantissa) = log_parts(x.max(f64::MIN_POSITIVE));
     log_series(exponent, mantissa - 1.0)
 }
 
 /// `ln(1 + x)`, accurate near 0 and saturating as [`ln`] does.
 #[inline(always)]
-pub(crate) fn ln_1p<S: Simd>(x: Vector<S>) -> Vector<S> {
+pub fn ln_1p<S: Simd>(x: Vector<S>) -> Vector<S> {
     let (exponent, mantissa) = log_parts((x + 1.0).max(f64::MIN_POSITIVE));
     log_series(exponent, exponent.simd_eq(0.0).select(x, mantissa - 1.0))
 }
 
 /// A sum of logarithms, taken through one product whose exponent is kept apart.
-pub(crate) struct LogSum<S: Simd> {
+pub struct LogSum<S: Simd> {
     exponent: Vector<S>,
     mantissa: Vector<S>,
 }
 
 impl<S: Simd> LogSum<S> {
     #[inline(always)]
-    pub(crate) fn new(simd: S) -> Self {
+    pub fn new(simd: S) -> Self {
         Self { exponent: splat(simd, 0.0), mantissa: splat(simd, 1.0) }
     }
 
     /// Adds `ln x`, for `x` between 1e-300 and 1e300.
     #[inline(always)]
-    pub(crate) fn add(&mut self, x: Vector<S>) {
+    pub fn add(&mut self, x: Vector<S>) {
         let (exponent, mantissa) = log_parts(self.mantissa * x);
         (self.exponent, self.mantissa) = (self.exponent + exponent, mantissa);
     }
 
     #[inline(always)]
-    pub(crate) fn total(&self) -> Vector<S> {
+    pub fn total(&self) -> Vector<S> {
         log_series(self.exponent, self.mantissa - 1.0)
     }
 }
