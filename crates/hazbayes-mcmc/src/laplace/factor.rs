@@ -3,7 +3,7 @@
 
 use nalgebra::DMatrix;
 
-use super::layout::Pattern;
+use super::prior::Pattern;
 use crate::linear::{transpose, whitener};
 
 /// Stands in for a curvature that is zero or negative.

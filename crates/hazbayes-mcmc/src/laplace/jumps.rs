@@ -10,7 +10,7 @@ use std::ops::Range;
 use rand::RngExt;
 
 use super::gaussian::Margin;
-use super::layout::Pattern;
+use super::prior::Pattern;
 use super::whitened::Whitening;
 use super::{Block, Layout};
 use crate::kernels::Stride;

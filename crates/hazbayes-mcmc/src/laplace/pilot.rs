@@ -23,8 +23,9 @@ const MOST_PROBED: usize = 32;
 /// Independent proposals are used from this acceptance rate; or from the second, when trajectories
 /// can follow a guide and so cost hardly more.
 const LEAST_ACCEPTANCE: [f64; 2] = [0.8, 0.9];
-/// The most that a guide's log density may stray from the true one, as a standard deviation:
-/// so much for each time that it is cheaper, but at least twice that, up to the second number. Chains stick where it is wrong.
+/// The most that a guide's log density may stray from the true one, as a standard deviation: so
+/// much for each time that it is cheaper, counting at least two, up to the second number. Chains
+/// stick where it is wrong.
 const GUIDE_TOLERANCE: (f64, f64) = (0.04, 0.5);
 /// The pilot's chains, and the iterations that each takes in each stage. The metric is refitted
 /// after all stages but the first and the last.

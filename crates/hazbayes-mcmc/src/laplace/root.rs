@@ -170,7 +170,7 @@ impl Root {
 
 #[cfg(test)]
 mod tests {
-    use super::super::layout::Pattern;
+    use super::super::prior::Pattern;
     use super::*;
     use crate::linear::transpose;
     use crate::{add_scaled, dot, normal, stream};

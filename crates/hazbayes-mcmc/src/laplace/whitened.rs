@@ -5,6 +5,12 @@ use super::root::Root;
 use super::{Layout, layout::Block};
 use crate::{Gradient, LogDensity, add_scaled};
 
+/// Where the data do not rule out σ = 0, ln σ has a long low tail that a chain would wander in. So
+/// from this far down its map gains a cubic, of this size in its SDs, or in the last number if less.
+const TAIL_START: f64 = 2.0;
+const TAIL_GROWTH: f64 = 1.2;
+const WIDE_SCALE: f64 = 0.3;
+
 /// A change of variables from standard normals to points. Jumps and their scales are not among its
 /// coordinates: they are *held*, and the rest follow them.
 ///
@@ -68,7 +74,14 @@ impl Whitening {
         let slope = ((high - low) / (2.0 * QUANTILE)).max(1e-4);
         let bend = (0.5 * (high + low) - median) / (QUANTILE.hypot(1.0) - 1.0);
         let (bend, root) = (bend.max(-0.7 * slope).min(0.7 * slope), (1.0 + u * u).sqrt());
-        [median + slope * u + bend * (root - 1.0), slope + bend * u / root, bend / root.powi(3)]
+        let may_vanish = self.layout.scales[self.held_scales + free_scale].allows_zero();
+        let far = if may_vanish { (-u - TAIL_START).max(0.0) } else { 0.0 };
+        let size = TAIL_GROWTH * slope.min(WIDE_SCALE);
+        [
+            median + slope * u + bend * (root - 1.0) - size * far.powi(3),
+            slope + bend * u / root + 3.0 * size * far * far,
+            bend / root.powi(3) - 6.0 * size * far,
+        ]
     }
 
     /// The place of a block's standard normals.
