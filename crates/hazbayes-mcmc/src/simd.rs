@@ -84,6 +84,22 @@ pub fn opaque(set: impl Simd) -> impl Simd {
 }
 pub use vectorised;
 
+/// Asks the processor for values that will soon be read.
+#[inline(always)]
+pub fn prefetch(values: &[Lanes]) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(set) = fearless_simd::Level::baseline().as_sse2() {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        fearless_simd::kernel!(
+            #[inline(always)]
+            fn fetch(_set: Sse2, line: &Lanes) {
+                _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(line).cast());
+            }
+        );
+        values.iter().for_each(|line| fetch(set, line));
+    }
+}
+
 #[inline(always)]
 pub fn splat<S: Simd>(simd: S, value: f64) -> Vector<S> {
     Vector::splat(simd, value)

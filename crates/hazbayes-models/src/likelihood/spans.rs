@@ -6,12 +6,16 @@ use fearless_simd::prelude::*;
 use hazbayes_data::ExposureSums;
 
 use super::patterns::{Patterns, Row};
-use crate::simd::{LANES, Lanes, Vector, splat};
+use crate::simd::{LANES, Lanes, Vector, prefetch, splat};
 
 /// Spans are taken so many levels at a time, so that their effects and slopes stay in the cache.
 const LEVELS_IN_CACHE: usize = 6000;
 /// Room for a block's weights and exposures.
 const USUAL_REST: usize = 4;
+/// Past so many bytes, a pass asks for its numbers so many vectors before it needs them. The
+/// processor does not foresee them, and would spend two thirds of the pass waiting.
+const BYTES_IN_CACHE: usize = 8_000_000;
+const FETCHED_AHEAD: usize = 96;
 
 /// One effect of a group term, and the place in a point of its first level.
 #[derive(Clone, Copy, Debug)]
@@ -130,6 +134,7 @@ pub(super) struct Blocks<'a> {
     numbers: &'a [Lanes],
     places: &'a [[u32; LANES]],
     counts: [usize; 3],
+    is_large: bool,
 }
 
 impl<'a> Iterator for Blocks<'a> {
@@ -140,6 +145,10 @@ impl<'a> Iterator for Blocks<'a> {
         let Extent { cells, whole } = self.extents.next()?;
         let (cells, whole) =
             (cells.start as usize..cells.end as usize, whole.start as usize..whole.end as usize);
+        if self.is_large {
+            let length = self.counts.iter().sum::<usize>() + USUAL_REST;
+            prefetch(self.numbers.get(FETCHED_AHEAD..FETCHED_AHEAD + length).unwrap_or_default());
+        }
         let covariates = self.numbers.split_off(..self.counts[0])?;
         let weight = self.numbers.split_off_first()?;
         let offset = self.numbers.split_off(..self.counts[1])?;
@@ -195,7 +204,8 @@ impl Spans {
     #[inline(always)]
     pub(super) fn blocks(&self) -> Blocks<'_> {
         let Self { extents, numbers, places, counts } = self;
-        Blocks { extents: extents.iter(), numbers, places, counts: *counts }
+        let is_large = size_of_val(&numbers[..]) > BYTES_IN_CACHE;
+        Blocks { extents: extents.iter(), numbers, places, counts: *counts, is_large }
     }
 
     /// The number of blocks, and the sums over them of the cells touched and of the ragged ones.
