@@ -1,7 +1,7 @@
 //! What the default priors and cuts promise.
 
-use hazbayes_data::{Dataset, Effect, Observation};
-use hazbayes_models::{ModelSpec, Power, Sampler};
+use hazbayes_data::{Dataset, Effect, Grid, MAX_STRATA, Observation};
+use hazbayes_models::{Model, ModelSpec, Power, Sampler};
 use hazbayes_study::{Design, Simulator, TimeFunction};
 
 use crate::{
@@ -129,4 +129,17 @@ fn events_with_no_exposure_count() {
         (4.0 / 6.0, 0.0),
         "the hazard",
     );
+}
+
+#[test]
+fn the_most_strata_have_room_for_their_default_grids() {
+    let rows =
+        (0..20_000).map(|i| Observation::followed(0.0, f64::from(i + 1).sqrt(), true).unwrap());
+    let data = Dataset::new(rows.collect(), Vec::new()).unwrap();
+    let data = data.with_strata((0..20_000).map(|i| i % MAX_STRATA as u32).collect()).unwrap();
+    let data = data.with_weights(vec![500.0; 20_000]).unwrap();
+    for grid in [Grid::from_data(&data), Grid::coarse(&data)] {
+        assert!(grid.intervals() > 10, "{grid:?}");
+        Model::new(&data, grid, ModelSpec::default()).unwrap();
+    }
 }

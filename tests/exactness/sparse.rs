@@ -1,11 +1,11 @@
 //! Models whose structure makes their posterior a product of small integrals.
 
-use hazbayes_data::{Dataset, Observation};
+use hazbayes_data::{Dataset, Grid, Observation};
 use hazbayes_models::{CoefficientPrior, Constraint, ModelSpec, Priors, Sampler};
 
 use crate::quadrature::{PRIOR_MEAN, RATE, SHAPE, spec};
-use crate::sample;
 use crate::terms::{Means, bell, midpoints};
+use crate::{sample, simulate, simulator};
 
 #[test]
 fn matched_pairs_have_the_posterior_of_a_conditional_logistic_model() {
@@ -69,4 +69,17 @@ fn check_factor(count: usize) {
     let posterior = sample(&data.unwrap(), &[], &spec(0.0, Constraint::All), Sampler::Auto, 4000);
     let [first, last] = [0, count - 2].map(|j| posterior.coefficient(j, 0).to_vec());
     exact.assert_match([posterior.baseline_hazard(0, 0), first, last], "a factor");
+}
+
+#[test]
+fn a_large_factor_mixes_between_visits() {
+    let design = "replications = 2\nsample_sizes = [4000]\nbaseline = { scale = 1, power = 1 }\n\
+                  end = 2\nvisits = { gap = { uniform = [0.1, 0.6] } }";
+    let rows = simulate(&simulator(design), 4000, 1).observations().to_vec();
+    let column = |level| (0..4000).map(|i| f64::from(i % 200 == level)).collect();
+    let data = Dataset::new(rows, (1..200).map(column).collect()).unwrap();
+    let cuts = Grid::from_data(&data).cuts().to_vec();
+    let posterior = sample(&data, &cuts, &ModelSpec::default(), Sampler::Auto, 250);
+    let ess = posterior.coefficient_summary(0, 0).ess_bulk;
+    assert!(ess > 400.0, "{ess}");
 }

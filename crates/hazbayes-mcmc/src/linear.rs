@@ -1,7 +1,8 @@
 use std::ops::Range;
 
-use fearless_simd::{Level, dispatch};
 use nalgebra::DMatrix;
+
+use crate::simd::vectorised;
 
 /// For a precision matrix `A`, the upper-triangular `V` with `V'AV = I`, and its inverse.
 ///
@@ -33,21 +34,22 @@ pub(crate) fn without_saddles(matrix: DMatrix<f64>) -> DMatrix<f64> {
 
 /// Adds `matrix · x` to `y`, over as many columns as `x` has values. Zeros in `x` cost nothing.
 pub(crate) fn add_product(y: &mut [f64], matrix: &DMatrix<f64>, x: &[f64]) {
-    if !matrix.is_empty() {
-        dispatch!(Level::new(), _ => {
-            for (column, &x) in matrix.as_slice().chunks_exact(matrix.nrows()).zip(x) {
-                if x != 0.0 {
-                    crate::add_scaled(y, x, column);
-                }
-            }
-        });
-    }
+    add_columns(y, matrix.as_slice().chunks(matrix.nrows().max(1)).map(|column| (0, column)), x);
+}
+
+/// The same, for columns that each start at some row.
+fn add_columns<'a>(y: &mut [f64], columns: impl Iterator<Item = (usize, &'a [f64])>, x: &[f64]) {
+    vectorised!(_ => for ((first, column), &x) in columns.zip(x) {
+        if x != 0.0 {
+            crate::add_scaled(&mut y[first..], x, column);
+        }
+    });
 }
 
 /// Writes `matrix' · x` to `y`.
 pub(crate) fn transposed_product(y: &mut [f64], matrix: &DMatrix<f64>, x: &[f64]) {
     if !matrix.is_empty() {
-        dispatch!(Level::new(), _ => {
+        vectorised!(_ => {
             for (y, column) in y.iter_mut().zip(matrix.as_slice().chunks_exact(x.len())) {
                 *y = crate::dot(column, x);
             }
@@ -81,8 +83,10 @@ impl Trimmed {
         Self { rows: rows.collect(), matrix }
     }
 
-    fn columns(&self) -> impl Iterator<Item = (&[f64], &Range<usize>)> {
-        self.matrix.as_slice().chunks_exact(self.matrix.nrows()).zip(&self.rows)
+    /// Each column without its ends, after the row at which that starts.
+    fn columns(&self) -> impl Iterator<Item = (usize, &[f64])> {
+        let columns = self.matrix.as_slice().chunks_exact(self.matrix.nrows()).zip(&self.rows);
+        columns.map(|(column, rows)| (rows.start, &column[rows.clone()]))
     }
 
     /// The entries that a product visits, from the column `first` on.
@@ -92,17 +96,13 @@ impl Trimmed {
 
     /// As [`add_product`] does.
     pub(crate) fn add_product(&self, y: &mut [f64], x: &[f64]) {
-        dispatch!(Level::new(), _ => for ((column, rows), &x) in self.columns().zip(x) {
-            if x != 0.0 {
-                crate::add_scaled(&mut y[rows.clone()], x, &column[rows.clone()]);
-            }
-        });
+        add_columns(y, self.columns(), x);
     }
 
     /// Adds `matrix' · x` to `y`, from the column `first` on.
     pub(crate) fn add_transposed_product(&self, y: &mut [f64], first: usize, x: &[f64]) {
-        dispatch!(Level::new(), _ => for ((column, rows), y) in self.columns().zip(y).skip(first) {
-            *y += crate::dot(&column[rows.clone()], &x[rows.clone()]);
+        vectorised!(_ => for ((row, column), y) in self.columns().zip(y).skip(first) {
+            *y += crate::dot(column, &x[row..]);
         });
     }
 }

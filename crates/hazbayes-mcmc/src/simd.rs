@@ -204,7 +204,7 @@ pub fn exp_m1<S: Simd>(x: Vector<S>) -> Vector<S> {
 /// `(1 − e⁻ˣ)/x` for `x ≥ 0`: the mean survival over a time whose cumulative hazard is `x`.
 #[inline(always)]
 pub fn mean_survival<S: Simd>(x: Vector<S>) -> Vector<S> {
-    if x.reduce_max() < 0.5 * std::f64::consts::LN_2 {
+    if x.simd_lt(0.5 * std::f64::consts::LN_2).all_true() {
         return polynomial(-x, &INVERSE_FACTORIALS);
     }
     let x = x.max(1e-200);

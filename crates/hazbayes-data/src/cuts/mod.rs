@@ -18,6 +18,8 @@ const CELLS: (f64, f64) = (1200.0, 6000.0);
 const FEWEST_INTERVALS: usize = 8;
 const MOST_INTERVALS: usize = 400;
 const MOST_COARSE_INTERVALS: usize = 40;
+/// With half as many more, this is still within what a model may have.
+const MOST_COARSE_CELLS: usize = 12_000;
 /// Once this share of events have a range that crosses a cut, the data say little about short
 /// intervals, and there are no more than this many.
 const CROSSING_SHARE: f64 = 0.25;
@@ -37,7 +39,8 @@ impl Grid {
     pub fn coarse(data: &Dataset) -> Self {
         let events = data.events() / data.stratum_count() as f64;
         let wanted = (4.0 * events.powf(0.25)).min(events / 2.0) as usize;
-        Self::of_about(data, wanted.clamp(2, MOST_COARSE_INTERVALS))
+        let most = MOST_COARSE_INTERVALS.min(MOST_COARSE_CELLS / data.stratum_count());
+        Self::of_about(data, wanted.min(most).max(2))
     }
 
     /// At most `most` even intervals, and up to half as many more where they are needed.

@@ -3,7 +3,7 @@
 //! Columns are centred within strata and scaled first, so shifting or rescaling one changes
 //! nothing.
 
-use nalgebra::DMatrix;
+use nalgebra::{DMatrix, DVectorView};
 
 use crate::error::listed;
 use crate::mention::Mention;
@@ -147,15 +147,9 @@ fn cross_products(
     )
 }
 
-/// Sums in eight lanes, which the compiler vectorises.
+/// Over the length of the first.
 fn dot(a: &[f64], b: &[f64]) -> f64 {
-    let length = a.len().min(b.len());
-    let ((a, a_rest), (b, b_rest)) = (a[..length].as_chunks::<8>(), b[..length].as_chunks::<8>());
-    let mut lanes = [0.0; 8];
-    for (a, b) in a.iter().zip(b) {
-        (0..8).for_each(|lane| lanes[lane] += a[lane] * b[lane]);
-    }
-    lanes.iter().sum::<f64>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f64>()
+    DVectorView::from(a).dot(&DVectorView::from(&b[..a.len()]))
 }
 
 /// Each column that earlier ones determine, with those that it depends on, by a Cholesky

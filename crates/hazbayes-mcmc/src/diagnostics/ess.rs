@@ -1,10 +1,10 @@
 //! R-hat and effective sample size of chains that are already split.
 
-use fearless_simd::{Level, dispatch};
 use realfft::RealFftPlanner;
 
 use crate::dot;
 use crate::numeric::sum;
+use crate::simd::vectorised;
 
 /// Well-mixed chains need only a few lags, for which direct sums beat a transform.
 const MOST_DIRECT_LAGS: usize = 128;
@@ -22,7 +22,7 @@ impl<'a> CentredChains<'a> {
         let chains = (values.len() / length) as f64;
         let origin = values[0];
         let (mut means, mut squared_means, mut squares) = (0.0, 0.0, 0.0);
-        dispatch!(Level::new(), _ => for chain in values.chunks_exact_mut(length) {
+        vectorised!(_ => for chain in values.chunks_exact_mut(length) {
             let mean = sum(chain) / length as f64;
             chain.iter_mut().for_each(|value| *value -= mean);
             means += mean - origin;
@@ -81,7 +81,7 @@ impl<'a> CentredChains<'a> {
 
     fn products_at(&self, lag: usize) -> f64 {
         let mut total = 0.0;
-        dispatch!(Level::new(), _ => for chain in self.chains() { total += dot(chain, &chain[lag..]) });
+        vectorised!(_ => for chain in self.chains() { total += dot(chain, &chain[lag..]) });
         total
     }
 

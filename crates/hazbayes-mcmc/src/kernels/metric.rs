@@ -1,11 +1,11 @@
 //! A change of variables, learnt from a chain, that makes its target closer to standard normal.
 
-use fearless_simd::{Level, dispatch};
 use nalgebra::{DMatrix, DVector};
 
 use super::bend::Bend;
 use crate::linear::{add_product, transposed_product};
 use crate::numeric::log_product;
+use crate::simd::vectorised;
 use crate::{Gradient, LogDensity};
 
 /// The map `point = centre + scales ∘ z`, where `z` is `v` with its leading coordinates mixed and
@@ -29,7 +29,7 @@ impl Metric {
     /// Returns the log Jacobian, up to a constant.
     fn apply(&self, v: &[f64], point: &mut [f64]) -> f64 {
         let mixed = self.mixing[0].nrows();
-        dispatch!(Level::new(), _ => {
+        vectorised!(_ => {
             let bends = || self.bends.iter().zip(v);
             point.iter_mut().zip(bends()).for_each(|(slope, (bend, &v))| *slope = bend.slope(v));
             let log_jacobian = log_product(&point[..self.bends.len()]);
@@ -46,7 +46,7 @@ impl Metric {
 
     /// Turns a gradient in the point into one in `v`, adding that of the log Jacobian.
     fn pull_back(&self, v: &[f64], gradient: &mut [f64], scratch: &mut Vec<f64>) {
-        dispatch!(Level::new(), _ => {
+        vectorised!(_ => {
             gradient.iter_mut().zip(&self.scales).for_each(|(slope, scale)| *slope *= scale);
             for ((slope, bend), &v) in gradient.iter_mut().zip(&self.bends).zip(v) {
                 *slope = *slope * bend.slope(v) + bend.log_slope_change(v);

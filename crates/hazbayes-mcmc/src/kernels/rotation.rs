@@ -1,7 +1,6 @@
 //! Split Hamiltonian Monte Carlo (Shahbaba, Lan, Johnson and Neal, 2014).
 
-use fearless_simd::{Level, dispatch};
-
+use crate::simd::vectorised;
 use crate::{Gradient, MetropolisHastings, Rng, accept, dot, normal};
 
 /// This share of a step's kick moves from each end of a trajectory to the point next to it. That is
@@ -27,8 +26,6 @@ pub(crate) struct Rotation {
     pub(crate) is_stale: bool,
     /// The log acceptance ratio of the last trajectory, before any refinement.
     pub(crate) first_log_ratio: f64,
-    /// Whether it was refined. The density may then have been evaluated last on the way back.
-    pub(crate) was_refined: bool,
     first_momentum: Vec<f64>,
     out: Path,
     back: Path,
@@ -52,11 +49,16 @@ impl Rotation {
             first_gradient: zeros(),
             is_stale: true,
             first_log_ratio: 0.0,
-            was_refined: false,
             first_momentum: zeros(),
             out: path.clone(),
             back: path,
         }
+    }
+
+    /// Whether the last trajectory was refined. The density may then have been evaluated last on
+    /// the way back.
+    pub(crate) fn was_refined(&self) -> bool {
+        self.first_log_ratio.is_nan() || self.first_log_ratio.abs() > TOLERANCE
     }
 
     /// Proposes a turn through an angle in so many steps; true if it was accepted.
@@ -84,7 +86,6 @@ impl Rotation {
             }
             level += 1;
         };
-        self.was_refined = level > 0;
         state.log_ratio = log_ratio;
         let end = [&out.position[..], &out.momentum, &out.gradient];
         let stops_sooner = |level: usize| {
@@ -133,7 +134,7 @@ impl Path {
 fn kick_and_rotate([position, momentum]: [&mut [f64]; 2], gradient: &[f64], kick: f64, angle: f64) {
     let (sine, cosine) = angle.sin_cos();
     let terms = position.iter_mut().zip(momentum).zip(gradient);
-    dispatch!(Level::new(), _ => for ((x, v), slope) in terms {
+    vectorised!(_ => for ((x, v), slope) in terms {
         let pushed = if kick == 0.0 { *v } else { *v + kick * (slope + *x) };
         (*x, *v) = (cosine * *x + sine * pushed, cosine * pushed - sine * *x);
     });
@@ -167,7 +168,7 @@ mod tests {
         let (rng, mut refined) = (&mut stream(1, &[]), 0);
         let mut draw = |_| {
             rotation.step(&mut state, &mut Steep, (1.4, 2), rng);
-            refined += usize::from(rotation.was_refined);
+            refined += usize::from(rotation.was_refined());
             (3.0 * state.point()[0]).exp()
         };
         let draws: Vec<f64> = (0..100_000).map(&mut draw).collect();

@@ -8,6 +8,9 @@ use crate::Gradient;
 
 /// Stands for the curvature of a coordinate that is held still.
 const HELD_CURVATURE: f64 = 1e12;
+/// With less curvature than this, a first step would throw a coordinate far away. One may have none
+/// until others have moved, as a power has none while its base is 1.
+const LEAST_MOVED: f64 = 1.0;
 
 /// The negative Hessian, less the zeros that a [`Layout`] promises.
 #[derive(Clone, Debug)]
@@ -40,6 +43,7 @@ enum Probe {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Differences {
     /// The same as `Forward`, but dense blocks that have a prior are held still, and not measured.
+    /// Other dense coordinates are held still if they are flat.
     Partial,
     /// To one side, over a small part of a coordinate's width.
     Forward,
@@ -97,8 +101,10 @@ impl Curvature {
             )
             .collect();
 
+        let is_flat = |j: usize| j < dense && differences[j][j] < LEAST_MOVED * steps[j];
+        let is_held = |j: usize| j < held || (how == Differences::Partial && is_flat(j));
         let against_dense = |first: usize, rows: usize| {
-            DMatrix::from_fn(rows, dense, |i, j| match (first + i).min(j) < held {
+            DMatrix::from_fn(rows, dense, |i, j| match is_held(first + i) || is_held(j) {
                 true => HELD_CURVATURE * f64::from(first + i == j),
                 false => differences[j][first + i] / steps[j],
             })
@@ -114,7 +120,11 @@ impl Curvature {
                     differences[dense + k][first + i] / steps[first + k]
                 })),
             };
-            SparseBlock { own, cross: against_dense(first, length) }
+            let mut cross = against_dense(first, length);
+            if let Some(level) = layout.level.filter(|_| block.coupling == Coupling::Local) {
+                cross.column_mut(level).fill(0.0);
+            }
+            SparseBlock { own, cross }
         };
         Self {
             dense: symmetric(against_dense(0, dense)),

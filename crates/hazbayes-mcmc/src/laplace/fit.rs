@@ -98,8 +98,13 @@ impl<D: Gradient + Clone + Send + Sync> Laplace<D> {
         let mut widths = vec![FIRST_WIDTH; layout.measured()];
         for most_error in GUIDE_ERRORS[usize::from(relaxed != *layout)] {
             let expansion = expand(&point, &widths);
-            let mut laplace =
-                Self::fit(|own| guide_under(&expansion, own), layout.clone(), point, monitor)?;
+            let found =
+                Self::fit(|own| guide_under(&expansion, own), layout.clone(), point, monitor);
+            // A poor guide's peak may lie where the density is zero, and has no expansion.
+            let mut laplace = match found {
+                Err(RunError::ImpossibleStart) => break,
+                found => found?,
+            };
             let guide = std::mem::replace(&mut laplace.density, density_under(layout));
             if laplace.offer_guide_within(guide, most_error) {
                 return Ok(Some(laplace));

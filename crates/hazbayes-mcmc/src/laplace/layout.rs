@@ -68,6 +68,8 @@ impl Block {
 pub struct Layout {
     pub(super) blocks: Vec<Block>,
     pub(super) scales: Vec<ScalePrior>,
+    /// See [`Self::mark_level`].
+    pub(super) level: Option<usize>,
 }
 
 impl Layout {
@@ -87,6 +89,12 @@ impl Layout {
         let range = self.values()..self.values() + length;
         self.blocks.extend((length > 0).then(|| Block { range: range.clone(), coupling, prior }));
         range
+    }
+
+    /// Marks a dense coordinate that a diagonal block all but cancels. What ties a local block to it
+    /// then ties that to the diagonal block too, and an approximation must leave out both or neither.
+    pub fn mark_level(&mut self, place: usize) {
+        self.level = Some(place);
     }
 
     /// The blocks, in order.

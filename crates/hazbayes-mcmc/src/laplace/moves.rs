@@ -169,7 +169,7 @@ impl<D: Gradient> Moves<'_, D> {
     pub(super) fn turn(&mut self, quarters: f64, steps: usize, rng: &mut Rng) -> bool {
         let angle = quarters * FRAC_PI_2 * rng.random_range(0.85..1.2);
         let accepted = self.rotation.step(&mut self.state, &mut self.target, (angle, steps), rng);
-        self.is_current = accepted && !self.rotation.was_refined;
+        self.is_current = accepted && !self.rotation.was_refined();
         accepted
     }
 

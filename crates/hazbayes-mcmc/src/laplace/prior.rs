@@ -2,9 +2,9 @@
 
 use std::f64::consts::TAU;
 
-use fearless_simd::{Level, dispatch};
 use statrs::function::factorial::ln_binomial;
 
+use crate::simd::vectorised;
 use crate::{add_scaled, dot};
 
 /// The prior on an unknown scale σ.
@@ -151,7 +151,7 @@ const CHUNK: usize = 64;
 /// `Σ precision · value²`. The slopes of `−τ/2` times that are added to `slopes` unless it is empty.
 fn independent_squares(precisions: &[f64], values: &[f64], tau: f64, slopes: &mut [f64]) -> f64 {
     let (mut total, mut pulls) = (0.0, [0.0; CHUNK]);
-    dispatch!(Level::new(), _ => for first in (0..precisions.len()).step_by(CHUNK) {
+    vectorised!(_ => for first in (0..precisions.len()).step_by(CHUNK) {
         let (pulls, values) = (&mut pulls[..CHUNK.min(precisions.len() - first)], &values[first..]);
         for ((pull, value), precision) in pulls.iter_mut().zip(values).zip(&precisions[first..]) {
             *pull = precision * value;
@@ -165,7 +165,7 @@ fn independent_squares(precisions: &[f64], values: &[f64], tau: f64, slopes: &mu
 /// The same for the steps between values.
 fn walk_squares(precisions: &[f64], values: &[f64], tau: f64, slopes: &mut [f64]) -> f64 {
     let (mut total, mut steps, mut pulls) = (0.0, [0.0; CHUNK], [0.0; CHUNK]);
-    dispatch!(Level::new(), _ => for first in (0..precisions.len()).step_by(CHUNK) {
+    vectorised!(_ => for first in (0..precisions.len()).step_by(CHUNK) {
         let pulls = &mut pulls[..CHUNK.min(precisions.len() - first)];
         let given = values[first..].iter().zip(&values[first + 1..]).zip(&precisions[first..]);
         for ((pull, step), ((from, to), precision)) in pulls.iter_mut().zip(&mut steps).zip(given) {

@@ -13,8 +13,7 @@ impl Layout {
             block.coupling = Coupling::Dense;
         }
         blocks.sort_by_key(|block| block.coupling != Coupling::Dense);
-        let (mut layout, mut places) =
-            (Self { blocks: Vec::new(), scales: self.scales.clone() }, Vec::new());
+        let (mut layout, mut places) = (Self { blocks: Vec::new(), ..self.clone() }, Vec::new());
         for block in blocks {
             layout.add_block(block.range.len(), block.coupling, block.prior);
             places.extend(block.range);

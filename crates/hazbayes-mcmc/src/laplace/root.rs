@@ -1,9 +1,8 @@
 //! The square root of a block's covariance, at any `τ`.
 
-use fearless_simd::{Level, dispatch};
-
 use super::factor::Precision;
 use crate::numeric::{log_product, sum};
+use crate::simd::vectorised;
 
 /// The upper triangular `R` with `RR' = (H + τQ)⁻¹`.
 ///
@@ -37,7 +36,7 @@ macro_rules! along_walks {
         // A lone walk has no use for vectors, and would pay for their loops.
         match $walks {
             1 => filter!(1),
-            walks => dispatch!(Level::new(), _ => filter!(walks)),
+            walks => vectorised!(_ => filter!(walks)),
         }
     }};
 }
@@ -72,7 +71,7 @@ impl Root {
                 }
             );
         }
-        dispatch!(Level::new(), _ => {
+        vectorised!(_ => {
             for (spread, prior) in spreads.iter_mut().zip(prior) {
                 *spread = (*spread + tau * prior).sqrt().recip();
             }
@@ -112,7 +111,7 @@ impl Root {
 
     fn spread(&self, values: &mut [f64]) {
         let terms = values.iter_mut().zip(&self.spreads);
-        dispatch!(Level::new(), _ => for (value, spread) in terms { *value *= spread });
+        vectorised!(_ => for (value, spread) in terms { *value *= spread });
     }
 
     /// Multiplies by `R⁻¹`.
@@ -147,7 +146,7 @@ impl Root {
             }
         );
         let (tau, size, joined) = (*tau, terms.len(), passes.len().saturating_sub(*walks));
-        dispatch!(Level::new(), _ => {
+        vectorised!(_ => {
             let mut total = 0.0;
             for (range, shift) in [(0..joined, *walks), (joined..size, 0)] {
                 let (first, terms) = (range.start, &mut terms[range]);

@@ -169,8 +169,8 @@ fn an_expansion_is_exact_for_poisson_log_rates() {
     let expansion = Expansion::measure(&function, &poisson_layout(1.0), &centre, &[1e-5; 20]);
     let (mut found, mut exact) = ([0.0; 20], [0.0; 20]);
     let change = function.gradient(&far, &mut exact) - function.log_density(&centre);
-    assert!((expansion.evaluate(&far, &mut found, &mut Vec::new()) - change).abs() < 1e-4);
-    assert!(found.iter().zip(exact).all(|(found, exact)| (found - exact).abs() < 1e-4));
+    assert!((expansion.evaluate(&far, &mut found, &mut Vec::new()) - change).abs() < 1e-5);
+    assert!(found.iter().zip(exact).all(|(found, exact)| (found - exact).abs() < 1e-5));
 }
 
 #[test]
@@ -186,6 +186,22 @@ fn a_rough_peak_moves_shrunk_blocks_too() {
         gradient[19].abs()
     });
     assert!(after < 0.05 * before, "{after} from {before}");
+}
+
+/// Its peak is at (1, 1). The second coordinate has no effect while the first is zero.
+fn product(point: &[f64], gradient: &mut [f64]) -> f64 {
+    let gaps = [1.0 - point[0], 1.0 - point[0] * point[1]];
+    gradient[0] += 200.0 * (gaps[0] + gaps[1] * point[1]);
+    gradient[1] += 200.0 * gaps[1] * point[0];
+    -100.0 * (gaps[0] * gaps[0] + gaps[1] * gaps[1])
+}
+
+#[test]
+fn a_rough_peak_holds_a_coordinate_that_starts_flat() {
+    let mut layout = Layout::default();
+    layout.add_block(2, Coupling::Dense, None);
+    let peak = layout.rough_peak(Posterior(layout.clone(), product, 0.0), &[0.0, 0.5]).unwrap();
+    assert!((peak[0] - 1.2).abs() < 1e-6 && (peak[1] - 0.5).abs() < 1e-6, "{peak:?}");
 }
 
 /// Each coordinate is the log of a gamma variable with shape 5.

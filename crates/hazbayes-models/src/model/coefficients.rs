@@ -1,7 +1,7 @@
 //! The normal and Student-t priors of constant coefficients.
 
 use hazbayes_mcmc::dot;
-use nalgebra::DMatrix;
+use nalgebra::{DMatrix, DVector};
 
 use crate::{COEFFICIENT_SD, CoefficientPrior, ModelError, Structure};
 
@@ -36,10 +36,10 @@ pub(crate) struct CoefficientPriors {
 impl CoefficientPriors {
     pub(super) fn new(Structure { spec, scales, .. }: &Structure) -> Result<Self, ModelError> {
         let p = scales.covariates();
-        let invert = |matrix: DMatrix<f64>| {
+        let factorise = |matrix: DMatrix<f64>| {
             let factor =
                 matrix.cholesky().filter(|f| f.l_dirty().diagonal().iter().all(|&d| d > 1e-7));
-            factor.map(|factor| factor.inverse()).ok_or_else(|| {
+            factor.ok_or_else(|| {
                 ModelError::Invalid("the covariates are collinear among those at risk".into())
             })
         };
@@ -51,16 +51,20 @@ impl CoefficientPriors {
         let free: Vec<usize> = (0..p).filter(|&j| !is_shrunk(j)).collect();
         let mut correlation = scales.correlation(&free);
         let common = scales.levels.top_up(&free, &mut correlation);
-        let covariance = invert(correlation.clone())?;
+        let factor = factorise(correlation.clone())?;
         let mut variances = vec![COEFFICIENT_SD.powi(2); p];
-        free.iter().enumerate().for_each(|(place, &j)| variances[j] *= covariance[(place, place)]);
+        for (place, &j) in free.iter().enumerate() {
+            variances[j] *= inverse_diagonal(factor.l_dirty(), place);
+        }
 
         let is_default =
             |&place: &usize| spec.coefficient_prior(free[place]) == Some(CoefficientPrior::Scaled);
         let places: Vec<usize> = (0..free.len()).filter(is_default).collect();
         let block = match places.len() == free.len() {
             true => correlation,
-            false => invert(covariance.select_rows(&places).select_columns(&places))?,
+            false => {
+                factorise(factor.inverse().select_rows(&places).select_columns(&places))?.inverse()
+            }
         };
         let joint: Vec<usize> = places.iter().map(|&place| free[place]).collect();
         let (precision, mut shares) = (block / COEFFICIENT_SD.powi(2), vec![0.0; p]);
@@ -127,4 +131,11 @@ impl CoefficientPriors {
         }
         total
     }
+}
+
+/// One diagonal entry of `(LL')⁻¹`. All of them take a sixth of the work of the whole inverse.
+fn inverse_diagonal(lower: &DMatrix<f64>, place: usize) -> f64 {
+    let mut column = DVector::from_fn(lower.nrows() - place, |row, _| f64::from(row == 0));
+    lower.view_range(place.., place..).solve_lower_triangular_unchecked_mut(&mut column);
+    column.norm_squared()
 }

@@ -26,7 +26,7 @@ use crate::{
 };
 
 /// The most cells, that is strata × intervals, of one model.
-pub const MAX_CELLS: usize = 10_000;
+pub const MAX_CELLS: usize = 20_000;
 /// Beyond each of these numbers of intervals, default curves change only at cuts that lie at least
 /// this share of the follow-up apart.
 const KNOT_SPACINGS: [(usize, f64); 2] = [(20, 1.0 / 140.0), (65, 1.0 / 48.0)];

@@ -215,6 +215,7 @@ impl Terms {
         let mut places = self.layout.add_block(count, Coupling::Dense, None);
         self.gamma = has_gamma.then(|| places.next_back()).flatten();
         self.level = has_level.then(|| places.next_back()).flatten();
+        self.level.into_iter().for_each(|place| self.layout.mark_level(place));
         self.place(covariates, places);
     }
 

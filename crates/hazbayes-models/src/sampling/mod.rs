@@ -134,7 +134,8 @@ fn imputation_table(
     };
     let shapes = priors.gamma_baseline.iter().flatten().cycle();
     let is_sparse = counts.iter().zip(shapes).any(|(count, prior)| count.events + prior.0 < enough);
-    let gains = is_possible && spec.is_conjugate() && (is_sparse || spec.has_curves());
+    let has_cheap_curves = spec.has_curves() && data.rows() <= MANY_ROWS;
+    let gains = is_possible && spec.is_conjugate() && (is_sparse || has_cheap_curves);
     Ok(gains.then(|| gibbs::Table::new(patterns).ok()).flatten())
 }
 
