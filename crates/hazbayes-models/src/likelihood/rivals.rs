@@ -6,12 +6,11 @@
 //! hazard while the rest stay fixed.
 
 use std::hash::{DefaultHasher, Hasher};
-use std::mem::take;
 
 use fearless_simd::prelude::*;
 
 use super::ranges::{Block, Cause};
-use super::{Cell, Memory, Slopes, State};
+use super::{Memory, Slopes, State};
 use crate::simd::{
     Lanes, Vector, exp, exp_m1, linear_predictor, ln, ln_1p, mean_survival, splat, vectorised,
 };
@@ -140,20 +139,8 @@ impl<'a> Rivals<'a> {
     ) -> [f64; 2] {
         let (mut joint, mut plain) = (splat(simd, 0.0), splat(simd, 0.0));
         for (place, block) in self.causes[self.index].ranges.blocks.iter().enumerate() {
-            let mut own = splat(simd, 0.0);
-            for (index, Snapshot { state, .. }) in self.snapshots.iter().enumerate() {
-                let hazards = Hazards {
-                    cause: &self.causes[index],
-                    snapshot: &self.snapshots[index],
-                    are_kept: GRADIENT && index == self.index,
-                };
-                let cumulative = match state.gamma == 0.0 && state.effects.segments == 1 {
-                    true => hazards.add::<_, true>(simd, (place, block), &mut self.pieces),
-                    false => hazards.add::<_, false>(simd, (place, block), &mut self.pieces),
-                };
-                own = if index == self.index { cumulative } else { own };
-            }
-            let terms = self.integrate::<_, GRADIENT>(place, block, own);
+            self.set_hazards(simd, place, block);
+            let terms = self.integrate::<_, GRADIENT>(simd, place, block);
             (joint, plain) = (joint + terms[0], plain + terms[1]);
             if GRADIENT {
                 self.gather(simd, (place, block), slopes, gradient);
@@ -162,22 +149,67 @@ impl<'a> Rivals<'a> {
         [joint.reduce_sum(), plain.reduce_sum()]
     }
 
-    /// A block's terms of [`Self::sum`], given this cause's cumulative hazard. It clears the pieces'
-    /// sums. With `GRADIENT`, it leaves each one's derivative in its log hazard in its `slope`.
+    #[inline(always)]
+    fn set_hazards<S: Simd>(&mut self, simd: S, place: usize, block: &Block) {
+        let widths = &self.causes[0].ranges.widths[block.slots.clone()];
+        for (index, (cause, own)) in self.causes.iter().zip(&self.snapshots).enumerate() {
+            let (Snapshot { state, parameters, hazards, .. }, subjects) =
+                (own, cause.subjects(place));
+            let mut outside = subjects.offset.load(simd);
+            for (loading, places) in subjects.loadings {
+                let effects = Vector::from_fn(simd, |lane| parameters[places[lane] as usize]);
+                outside = loading.load(simd).mul_add(effects, outside);
+            }
+            let (mut segment, mut predictor, mut risk) = (usize::MAX, outside, outside);
+            let cells = cause.cells[block.slots.clone()].iter().map(|&cell| cell as usize);
+            for ((piece, index_of_cell), width) in self.pieces.iter_mut().zip(cells).zip(widths) {
+                let cell = &state.cells[index_of_cell];
+                if cell.segment != segment {
+                    segment = cell.segment;
+                    predictor =
+                        linear_predictor(simd, state.effects.of(segment), subjects.covariates);
+                    risk = exp(if state.gamma == 0.0 { outside + predictor } else { outside });
+                }
+                let (mut hazard, mut t) = (risk * hazards[index_of_cell], splat(simd, 0.0));
+                if state.gamma != 0.0 {
+                    // Lanes that do not touch the piece may have no valid hazard there.
+                    let shift = (predictor - cell.centre) * (state.gamma / cell.power);
+                    t = width.load(simd).simd_gt(0.0).select(shift, t);
+                    hazard *= exp((ln_1p(t) / state.gamma).max(-300.0).min(300.0));
+                }
+                let hazard = hazard.max(HAZARDS.0).min(HAZARDS.1);
+                let of_event = hazard * subjects.is_own.load(simd);
+                if index == 0 {
+                    piece.all.store(hazard);
+                    piece.event.store(of_event);
+                } else {
+                    piece.all.add(hazard);
+                    piece.event.add(of_event);
+                }
+                if index == self.index {
+                    piece.own.store(hazard);
+                    piece.base.store(t + 1.0);
+                }
+            }
+        }
+    }
+
+    /// A block's terms of [`Self::sum`]. With `GRADIENT`, leaves each piece's derivative in its log hazard in its `slope`.
     #[inline(always)]
     fn integrate<S: Simd, const GRADIENT: bool>(
         &mut self,
+        simd: S,
         place: usize,
         block: &Block,
-        own: Vector<S>,
     ) -> [Vector<S>; 2] {
-        let (simd, cause) = (own.simd, &self.causes[self.index]);
+        let cause = &self.causes[self.index];
         let widths = &cause.ranges.widths[block.slots.clone()];
         let (weight, is_own) = (block.weight.load(simd), cause.subjects(place).is_own.load(simd));
-        let (mut probability, mut survival) = (splat(simd, 1e-290), splat(simd, 1.0));
+        let (mut probability, mut own, mut survival) =
+            (splat(simd, 1e-290), splat(simd, 0.0), splat(simd, 1.0));
         for (piece, width) in self.pieces.iter_mut().zip(widths) {
-            let (all, event) = (take(&mut piece.all).load(simd), take(&mut piece.event).load(simd));
-            let width = width.load(simd);
+            let (all, event, width) =
+                (piece.all.load(simd), piece.event.load(simd), width.load(simd));
             let time = width * mean_survival(all * width);
             let survived = -time * all + 1.0;
             if GRADIENT {
@@ -187,15 +219,16 @@ impl<'a> Rivals<'a> {
                     .store(survival * (is_own * time + event * (width * survived - time) / all));
             }
             probability += survival * event * time;
+            own += piece.own.load(simd) * width;
             survival *= survived;
         }
         let failed = (-exp_m1(-own)).max(1e-290);
         if GRADIENT {
             let (by_own, mut later) = (-is_own / failed + 1.0, splat(simd, 0.0));
-            let inverse = splat(simd, 1.0) / probability;
             for (piece, width) in self.pieces.iter_mut().zip(widths).rev() {
                 let width = width.load(simd);
-                let by_hazard = (piece.slope.load(simd) - width * later) * inverse + width * by_own;
+                let by_hazard =
+                    (piece.slope.load(simd) - width * later) / probability + width * by_own;
                 piece.slope.store(weight * piece.own.load(simd) * by_hazard);
                 later += piece.part.load(simd);
             }
@@ -216,9 +249,9 @@ impl<'a> Rivals<'a> {
         let (mut by_outside, mut by_predictor) = (splat(simd, 0.0), splat(simd, 0.0));
         for (slot, (piece, &index)) in self.pieces.iter().zip(cells).enumerate() {
             let (cell, slope) = (&state.cells[index as usize], piece.slope.load(simd));
-            let by_level = if state.gamma == 0.0 { slope } else { slope / piece.base.load(simd) };
+            let by_level = slope / piece.base.load(simd);
             slopes.cells[index as usize] += by_level.reduce_sum();
-            by_predictor += by_level * cell.power.recip();
+            by_predictor += by_level / cell.power;
             by_outside += slope;
             if cells
                 .get(slot + 1)
@@ -235,66 +268,5 @@ impl<'a> Rivals<'a> {
                 gradient[place as usize] += slope;
             }
         }
-    }
-}
-
-/// One cause's hazards, and whether the pieces are to keep them apart too.
-struct Hazards<'a> {
-    cause: &'a Cause<'a>,
-    snapshot: &'a Snapshot,
-    are_kept: bool,
-}
-
-impl Hazards<'_> {
-    /// Adds them to a block's pieces, and returns their integral. With `PROPORTIONAL`, γ must be 0
-    /// and the effects constant.
-    #[inline(always)]
-    fn add<S: Simd, const PROPORTIONAL: bool>(
-        &self,
-        simd: S,
-        (place, block): (usize, &Block),
-        pieces: &mut [Piece],
-    ) -> Vector<S> {
-        let (&Self { cause, are_kept, .. }, Snapshot { state, parameters, .. }) =
-            (self, self.snapshot);
-        let (subjects, hazards, gamma) =
-            (cause.subjects(place), &self.snapshot.hazards[..], state.gamma);
-        let mut outside = subjects.offset.load(simd);
-        for (loading, places) in subjects.loadings {
-            let effects = Vector::from_fn(simd, |lane| parameters[places[lane] as usize]);
-            outside = loading.load(simd).mul_add(effects, outside);
-        }
-        let (is_own, mut cumulative) = (subjects.is_own.load(simd), splat(simd, 0.0));
-        let (mut segment, mut predictor, mut risk) = (usize::MAX, outside, outside);
-        let cells = cause.cells[block.slots.clone()].iter().map(|&cell| cell as usize);
-        let widths = &cause.ranges.widths[block.slots.clone()];
-        for ((piece, cell), width) in pieces.iter_mut().zip(cells).zip(widths) {
-            let current = if PROPORTIONAL { 0 } else { state.cells[cell].segment };
-            if current != segment {
-                segment = current;
-                predictor = linear_predictor(simd, state.effects.of(segment), subjects.covariates);
-                risk = exp(if gamma == 0.0 { outside + predictor } else { outside });
-            }
-            let (mut hazard, width) = (risk * hazards[cell], width.load(simd));
-            if !PROPORTIONAL && gamma != 0.0 {
-                let Cell { centre, power, .. } = state.cells[cell];
-                // Lanes that do not touch the piece may have no valid hazard there.
-                let t = width
-                    .simd_gt(0.0)
-                    .select((predictor - centre) * (gamma / power), splat(simd, 0.0));
-                hazard *= exp((ln_1p(t) / gamma).max(-300.0).min(300.0));
-                if are_kept {
-                    piece.base.store(t + 1.0);
-                }
-            }
-            let hazard = hazard.max(HAZARDS.0).min(HAZARDS.1);
-            piece.all.add(hazard);
-            piece.event.add(hazard * is_own);
-            if are_kept {
-                piece.own.store(hazard);
-            }
-            cumulative = hazard.mul_add(width, cumulative);
-        }
-        cumulative
     }
 }
