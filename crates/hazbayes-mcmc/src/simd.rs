@@ -86,6 +86,7 @@ pub use vectorised;
 
 /// Asks the processor for values that will soon be read.
 #[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
 pub fn prefetch(values: &[Lanes]) {
     #[cfg(target_arch = "x86_64")]
     if let Some(set) = fearless_simd::Level::baseline().as_sse2() {
