@@ -26,6 +26,8 @@ const SUMMARY_COST: f64 = 80.0;
 /// Past this many draws over all chains, or this many values, a run thins rather than grows.
 const MOST_KEPT: usize = 8000;
 const COMFORTABLE_VALUES: usize = 100_000_000;
+/// It still keeps this many. Among fewer, one of many R-hats is over its limit by chance.
+const FEWEST_THINNED: usize = 1500;
 /// Quantities are summarised this many at first, and then ever more at a time.
 const FIRST_SUMMARISED: usize = 64;
 /// A chain stores its draws so many at a time, which is two cache lines of each quantity.
@@ -178,7 +180,7 @@ pub fn run_chains<C: Chain>(
     if let Length::UntilConverged { .. } = length {
         per_chain = per_chain.max((affordable.min(AMPLE_DRAWS) / chains).min(cap));
     }
-    let most_kept = (COMFORTABLE_VALUES / width).clamp(FEWEST_DRAWS * 3 / 2, MOST_KEPT);
+    let room = ((COMFORTABLE_VALUES / width).clamp(FEWEST_THINNED, MOST_KEPT) / chains).max(200);
 
     let mut draws = Draws::new(chains, per_chain, vec![0.0; chains * per_chain * width])
         .ok_or(RunError::Empty)?;
@@ -199,12 +201,15 @@ pub fn run_chains<C: Chain>(
             let converged = shortfall <= 1.0 && divergent_share <= DIVERGENT_SHARE_LIMIT;
             return Ok(Run { draws, thin, summaries, divergent_share, converged });
         }
-        let growth = (1.1 * shortfall).clamp(1.3, 2.0);
-        per_chain = ((per_chain as f64 * growth) as usize).min(cap / thin);
-        if per_chain >= 200 && per_chain * chains > most_kept {
-            (per_chain, filled, thin) = (per_chain / 2, filled / 2, thin * 2);
+        let wanted = (per_chain as f64 * (1.1 * shortfall).clamp(1.3, 2.0)) as usize;
+        if per_chain < room {
+            per_chain = wanted.min(room);
+        } else {
+            (per_chain, filled, thin) =
+                ((wanted / 2).max(FEWEST_THINNED / chains), filled / 2, thin * 2);
             draws.halve();
         }
+        per_chain = per_chain.min(cap / thin);
         draws.lengthen(per_chain);
     }
 }

@@ -26,6 +26,8 @@ use crate::{
 /// With more rows than this, an iteration of the Gibbs sampler costs far more than a few skewed
 /// hazards cost the others.
 const MANY_ROWS: usize = 2000;
+/// A log hazard's low tail is as long as one over its shape. A few are those that add up to this.
+const MOST_TAILS: f64 = 50.0;
 
 /// How a posterior was sampled. Every plan is exact; they differ only in speed.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -127,13 +129,15 @@ fn imputation_table(
         return gibbs::Table::new(patterns).map(Some);
     }
     // Bracketed events say far less about any one interval than their number suggests.
-    let enough = match has_brackets {
-        true => 50.0,
-        false if data.rows() > MANY_ROWS => 1.0,
-        false => 3.0,
+    let (enough, most_tails) = match has_brackets {
+        true => (50.0, 0.0),
+        false if data.rows() > MANY_ROWS => (1.0, MOST_TAILS),
+        false => (3.0, 0.0),
     };
-    let shapes = priors.gamma_baseline.iter().flatten().cycle();
-    let is_sparse = counts.iter().zip(shapes).any(|(count, prior)| count.events + prior.0 < enough);
+    let priors = priors.gamma_baseline.iter().flatten().cycle();
+    let shapes = counts.iter().zip(priors).map(|(count, prior)| count.events + prior.0);
+    let is_sparse =
+        shapes.filter(|&shape| shape < enough).map(f64::recip).sum::<f64>() > most_tails;
     let has_cheap_curves = spec.has_curves() && data.rows() <= MANY_ROWS;
     let gains = is_possible && spec.is_conjugate() && (is_sparse || has_cheap_curves);
     Ok(gains.then(|| gibbs::Table::new(patterns).ok()).flatten())
