@@ -13,7 +13,9 @@ impl Layout {
             block.coupling = Coupling::Dense;
         }
         blocks.sort_by_key(|block| block.coupling != Coupling::Dense);
-        let (mut layout, mut places) = (Self { blocks: Vec::new(), ..self.clone() }, Vec::new());
+        let mut layout =
+            Self { blocks: Vec::new(), scales: self.scales.clone(), level: self.level };
+        let mut places = Vec::new();
         for block in blocks {
             layout.add_block(block.range.len(), block.coupling, block.prior);
             places.extend(block.range);
